@@ -7,37 +7,57 @@ PREFIX ?= $(or $(CARGO_HOME),$(HOME)/.cargo)
 CARGO_FLAGS := --release --locked --workspace
 GATHER := $(CARGO_TARGET_DIR)/release/gather
 
-.PHONY: build install lint test soak bench docs demo help guest-toolchain
+DIST ?= $(CARGO_TARGET_DIR)/dist
+
+# Once RHEL 8's glibc is in the cache, every target links against it: what is tested is what is
+# shipped, and going from one target to another builds nothing again.
+CARGO_ENV = GATHER_SYSROOT="$$(scripts/sysroot)"
+
+.PHONY: build install dist image sysroot lint test test-install soak bench docs demo help guest-toolchain
 .NOTPARALLEL:
 
 # Asking for examples selects the features that tests get, without compiling the tests.
 build: guest-toolchain ## Build target/release/gather
-	cargo build $(CARGO_FLAGS) --bin gather --examples
+	$(CARGO_ENV) cargo build $(CARGO_FLAGS) --bin gather --examples
 
 install: build ## Build, then copy gather to PREFIX/bin (default ~/.cargo/bin)
 	mkdir -p "$(DESTDIR)$(PREFIX)/bin"
 	install -m 755 "$(GATHER)" "$(DESTDIR)$(PREFIX)/bin/gather"
 
-lint: guest-toolchain ## Check the format and lints of all Rust, Python and shell
-	CARGO_FLAGS="$(CARGO_FLAGS)" scripts/lint $(CHECKS)
+dist: sysroot build ## Write a release archive, its krew manifest and checksums into target/dist
+	scripts/package "$(DIST)" archive "$(GATHER)"
+	scripts/package "$(DIST)" index --url "$(RELEASE_URL)"
+
+image: sysroot build ## Write the container image into target/dist, as an OCI archive
+	scripts/package "$(DIST)" image "$(GATHER)"
+
+lint: guest-toolchain ## Check formats, lints, licences and the release workflow
+	$(CARGO_ENV) CARGO_FLAGS="$(CARGO_FLAGS)" scripts/lint $(CHECKS)
 
 test: guest-toolchain ## Run every test; those on a real cluster need Linux and root
-	scripts/test $(CARGO_FLAGS)
+	-@scripts/sysroot --install >/dev/null
+	$(CARGO_ENV) scripts/test $(CARGO_FLAGS)
 
 soak: guest-toolchain ## Ten runs on 100 nodes with seeded random faults
-	scripts/test $(CARGO_FLAGS) --test blackbox -- --ignored --nocapture soak::
+	$(CARGO_ENV) scripts/test $(CARGO_FLAGS) --test blackbox -- --ignored --nocapture soak::
+
+test-install: guest-toolchain ## Try `cargo install --git` of the last commit against the lab
+	$(CARGO_ENV) scripts/test $(CARGO_FLAGS) --test blackbox -- --ignored cargo_installs
 
 bench: build ## Measure gather beside its peers; CASES="logs start" chooses, RUNS=3 repeats
 	tests/bench/bench "$(GATHER)" --runs $(or $(RUNS),3) $(CASES)
 
-docs: guest-toolchain ## Write the generated pages of docs/
-	WRITE_DOCS=1 cargo test $(CARGO_FLAGS) --test blackbox -- is_fresh
+docs: guest-toolchain ## Write the generated pages of docs/, and the chart's RBAC
+	$(CARGO_ENV) WRITE_DOCS=1 cargo test $(CARGO_FLAGS) --test blackbox -- is_fresh
 
 demo: build ## Build, start a local cluster, gather from it and show the result
 	tests/demo "$(GATHER)"
 
 help: ## List these targets
-	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "make %-8s %s\n", $$1, $$2 }' Makefile
+	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "make %-13s %s\n", $$1, $$2 }' Makefile
+
+sysroot:
+	@scripts/sysroot --install >/dev/null
 
 # The build script would do this too, but minutes later and with its output hidden.
 guest-toolchain:

@@ -12,12 +12,26 @@ use gather_build::{MANIFEST_FILE, authors_kit, build_plugins, checked_manifest};
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
 fn main() -> ExitCode {
+    link_against_sysroot();
     match embed_default_plugins() {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             eprintln!("Cannot build the default plugins. {error}");
             ExitCode::FAILURE
         }
+    }
+}
+
+/// A binary needs the versions of glibc's symbols that it was linked against, so only that last
+/// step must see an old glibc. The linker refuses any symbol that the old one lacks.
+fn link_against_sysroot() {
+    println!("cargo::rerun-if-env-changed=GATHER_SYSROOT");
+    if let Some(root) = env::var("GATHER_SYSROOT").ok().filter(|it| !it.is_empty()) {
+        println!("cargo::rustc-link-arg-bins=--sysroot={root}");
+        // Debian's gcc looks in its own folders first, whatever the sysroot.
+        println!("cargo::rustc-link-arg-bins=-B{root}/usr/lib64");
+        println!("cargo::rustc-link-arg-bins=-L{root}/usr/lib64");
+        println!("cargo::rustc-link-arg-bins=-L{root}/lib64");
     }
 }
 

@@ -140,20 +140,6 @@ fn the_default_folder_is_new_each_time_or_else_artifact_dir() {
 }
 
 #[test]
-fn as_the_must_gather_program_it_writes_a_version_file() {
-    let lab = lab!();
-    let run = Run::new();
-    let mut command = lab.command("bash");
-    command.args(["-c", r#"exec -a /usr/bin/gather "$@""#, "bash", GATHER]);
-    command
-        .args(["--only", "nvidiadriver", "-o"])
-        .arg(run.folder())
-        .env("VERSION", "v26.7.0");
-    Said::from(command.output().unwrap()).exits(0);
-    assert_eq!(run.text("version"), "NVIDIA GPU Operator\nv26.7.0\n");
-}
-
-#[test]
 fn a_terminal_gets_progress_bars() {
     let lab = lab!();
     let run = Run::new();

@@ -1,16 +1,8 @@
 //! What the docs name must exist.
 
-use std::path::{Path, PathBuf};
-
 use regex::Regex;
 
-use crate::support::files_in;
-
-fn in_project(path: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR"))
-        .join("../..")
-        .join(path)
-}
+use crate::support::{files_in, in_project};
 
 fn read(path: &str) -> String {
     std::fs::read_to_string(in_project(path)).unwrap()
@@ -40,7 +32,9 @@ fn each_link_leads_somewhere() {
         .into_keys()
         .filter(|name| name.ends_with(".md"))
         .map(|name| ("docs/", name));
-    for (folder, name) in pages.chain([("", "README.md".to_owned())]) {
+    for (folder, name) in
+        pages.chain(["README.md", "CONTRIBUTING.md", "SECURITY.md"].map(|it| ("", it.into())))
+    {
         for found in link.captures_iter(&read(&format!("{folder}{name}"))) {
             assert!(
                 in_project(&format!("{folder}{}", &found[1])).exists(),

@@ -1,11 +1,9 @@
 //! `docs/files.md` is made from the default plugins' manifests. `make docs` writes it anew.
 
-use std::path::Path;
-
 use gather_policy::Globs;
 use serde_json::Value;
 
-use crate::support::{DEFAULT_PLUGINS, gather_all, lab, offline};
+use crate::support::{DEFAULT_PLUGINS, assert_fresh, gather_all, lab, offline};
 
 const HEAD: &str = "\
 # The files of a bundle
@@ -63,14 +61,7 @@ fn rows() -> Vec<[String; 3]> {
 fn the_table_of_files_is_fresh() {
     let line = |[path, plugin, text]: [String; 3]| format!("| `{path}` | {plugin} | {text} |\n");
     let page = HEAD.to_owned() + &String::from_iter(rows().into_iter().map(line));
-    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../docs/files.md");
-    if std::env::var_os("WRITE_DOCS").is_some() {
-        std::fs::write(&path, &page).unwrap();
-    }
-    assert!(
-        std::fs::read_to_string(path).unwrap() == page,
-        "run `make docs`"
-    );
+    assert_fresh("docs/files.md", &page);
 }
 
 #[test]

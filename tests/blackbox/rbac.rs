@@ -10,7 +10,7 @@ use crate::support::{NS, gather_all, lab, offline, record};
 
 /// One verb on one resource. An empty namespace or name stands for all.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-struct Access {
+pub(crate) struct Access {
     verb: String,
     group: String,
     resource: String,
@@ -48,7 +48,7 @@ impl Access {
         })
     }
 
-    fn allows(&self, request: &Self) -> bool {
+    pub(crate) fn allows(&self, request: &Self) -> bool {
         let covers = |ours: &str, asked: &str| ours.is_empty() || ours == asked;
         (&self.verb, &self.group, &self.resource)
             == (&request.verb, &request.group, &request.resource)
@@ -57,17 +57,21 @@ impl Access {
     }
 }
 
-fn objects(arguments: &[&str]) -> Vec<Value> {
+pub(crate) fn objects(arguments: &[&str]) -> Vec<Value> {
     let said = offline(&[&["rbac", "--format", "json"], arguments].concat());
     let list: Value = serde_json::from_str(&said.exits(0).stdout).unwrap();
     list["items"].as_array().unwrap().clone()
 }
 
-fn granted(arguments: &[&str]) -> Vec<Access> {
+pub(crate) fn granted(arguments: &[&str]) -> Vec<Access> {
+    granted_by(&objects(arguments))
+}
+
+pub(crate) fn granted_by(objects: &[Value]) -> Vec<Access> {
     let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
     let items = |value: &Value| value.as_array().cloned().unwrap_or(vec![Value::Null]);
     let mut all = Vec::new();
-    for role in objects(arguments).iter().filter(|o| o["rules"].is_array()) {
+    for role in objects.iter().filter(|o| o["rules"].is_array()) {
         for rule in items(&role["rules"]) {
             for verb in items(&rule["verbs"]) {
                 all.extend(items(&rule["resourceNames"]).iter().map(|name| Access {

@@ -13,7 +13,7 @@ use crate::support::{
 };
 use crate::world::{driver_pod, make_busy};
 
-fn replay(bundle: &Path) -> Run {
+pub(crate) fn replay(bundle: &Path) -> Run {
     let mut run = Run::new();
     let folder = run.folder();
     run.said = offline(&[
@@ -26,7 +26,7 @@ fn replay(bundle: &Path) -> Run {
 }
 
 #[track_caller]
-fn assert_same_files(one: &Run, other: &Run) {
+pub(crate) fn assert_same_files(one: &Run, other: &Run) {
     let of_plugins = |run: &Run| -> BTreeMap<String, Vec<u8>> {
         let is_own = |name: &str| {
             ["gather/", "must-gather", "manifest", "findings", "report"]

@@ -309,6 +309,36 @@ pub(crate) fn unzipped(bytes: Vec<u8>) -> Vec<u8> {
     plain
 }
 
+pub(crate) fn in_project(path: &str) -> PathBuf {
+    let root = Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().nth(2);
+    root.unwrap().join(path)
+}
+
+/// `make docs` writes the file instead.
+#[track_caller]
+pub(crate) fn assert_fresh(path: &str, content: &str) {
+    if std::env::var_os("WRITE_DOCS").is_some() {
+        fs::write(in_project(path), content).unwrap();
+    }
+    let found = fs::read_to_string(in_project(path)).unwrap();
+    assert!(found == content, "{path} is stale; run `make docs`");
+}
+
+/// Whether all of these can be started. If not, the test is to be skipped.
+pub(crate) fn have(programs: &[&str]) -> bool {
+    let is_missing = |name: &&&str| Command::new(name).arg("--help").output().is_err();
+    let missing = programs.iter().find(is_missing);
+    missing.inspect(|name| gather_harness::skip(&format!("{name} is missing")));
+    missing.is_none()
+}
+
+/// The stdout of a command that must succeed.
+#[track_caller]
+pub(crate) fn stdout_of(command: &mut Command) -> String {
+    let said = Said::from(command.stdin(Stdio::null()).output().unwrap());
+    said.exits(0).stdout.clone()
+}
+
 /// The lines of one of the lab's records, such as `reports-run`.
 pub(crate) fn record(lab: &Lab, name: &str) -> Vec<String> {
     let lines = fs::read_to_string(lab.shared_dir().join(name)).unwrap_or_default();

@@ -117,13 +117,15 @@ start_kubernetes() {
     # The runtime's temporary files must not look like a client's leftovers in /tmp.
     mkdir /run/runtime
     TMPDIR=/run/runtime XDG_RUNTIME_DIR=/run/runtime containerd > containerd.log 2>&1 &
+    local unadmitted=ServiceAccount
+    [ -z "$CONTROLLERS" ] || unadmitted=
     # `lab reset` reads an old revision, so nothing may be compacted or expire.
     kube-apiserver --etcd-servers=http://127.0.0.1:2379 --etcd-compaction-interval=0 \
         --event-ttl=720h --advertise-address="$NODE_IP" --allow-privileged \
         --tls-cert-file=tls.crt --tls-private-key-file=tls.key --client-ca-file=ca.crt \
         --token-auth-file=tokens.csv --authorization-mode=RBAC \
         --service-cluster-ip-range="${API_SERVICE_IP%.*}.0/24" \
-        --disable-admission-plugins=ServiceAccount --service-account-issuer=gpulab \
+        --disable-admission-plugins="$unadmitted" --service-account-issuer=gpulab \
         --service-account-key-file=tls.crt --service-account-signing-key-file=tls.key \
         --feature-gates=SizeBasedListCostEstimate=false \
         --kubelet-preferred-address-types=InternalIP > apiserver.log 2>&1 &
@@ -134,6 +136,16 @@ start_kubernetes() {
         > kubelet.log 2>&1 &
 }
 
+# Not those for nodes, DaemonSets and garbage, which would take the virtual nodes' pods away.
+start_controllers() {
+    local common=(--kubeconfig=admin.kubeconfig --leader-elect=false --secure-port=0)
+    local wanted=job,cronjob,serviceaccount,root-ca-cert-publisher,clusterrole-aggregation
+    until kubectl --kubeconfig=admin.kubeconfig get --raw /readyz; do sleep 0.5; done
+    kube-controller-manager "${common[@]}" --root-ca-file=ca.crt \
+        --controllers=$wanted,persistentvolume-binder > controllers.log 2>&1 &
+    kube-scheduler "${common[@]}" > scheduler.log 2>&1 &
+}
+
 set_up_network
 set_up_files
 plant_node_files
@@ -142,4 +154,5 @@ start_training_job
 write_configuration
 mount --make-rshared /
 start_kubernetes
+[ -z "$CONTROLLERS" ] || start_controllers
 wait

@@ -12,7 +12,7 @@ use crate::file::{Content, Part};
 use crate::folder::{make_folders, private_file};
 use crate::records::{Entry, now};
 use crate::spool::TempPath;
-use crate::{Bundle, FileRecord, JobRecord};
+use crate::{Bundle, FileRecord, JobRecord, Share};
 
 pub(crate) struct Digested {
     pub(crate) bytes: u64,
@@ -32,7 +32,8 @@ pub(crate) fn file(bundle: &Bundle, mut content: Content) -> io::Result<()> {
         jobs.extend(part.job.take().map(|job| (*job, [start, record.bytes])));
     }
 
-    let stored = !content.discarded && is_worth_storing(bundle, &record);
+    let is_wanted = !content.discarded && content.share != Share::Others;
+    let stored = is_wanted && is_worth_storing(bundle, &record);
     if stored {
         let joined = join(bundle, content.parts)?;
         let digested = digest(bundle, &joined.0, &record.path)?;

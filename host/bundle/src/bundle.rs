@@ -13,7 +13,7 @@ use sha2::{Digest, Sha256};
 use crate::archive::Piece;
 use crate::folder::private_file;
 use crate::journal::Journal;
-use crate::paths::{Claims, ERROR_LOG, PROGRESS_LOG, RECORDED};
+use crate::paths::{Claims, ERROR_LOG, PROGRESS_LOG, RECORDED, VERSION};
 use crate::records::{Entry, now};
 use crate::spool::TempPath;
 use crate::{
@@ -55,6 +55,8 @@ pub(crate) struct Shared {
     /// In the order of [`Log`]; emptied when the bundle is finished.
     pub(crate) logs: Mutex<Vec<std::fs::File>>,
     pub(crate) broken: OnceLock<String>,
+    /// Set if this is a merge.
+    pub(crate) last_shard_ended: OnceLock<String>,
     kept: OnceLock<HashSet<String>>,
     redactor: Option<Redactor>,
     temp_names: AtomicU64,
@@ -62,10 +64,15 @@ pub(crate) struct Shared {
 }
 
 impl Bundle {
-    pub fn begin(
+    pub fn begin(folder: Folder, info: RunInfo, options: Options) -> Result<Self, BundleError> {
+        Self::begin_at(folder, info, options, now())
+    }
+
+    pub(crate) fn begin_at(
         mut folder: Folder,
         mut info: RunInfo,
         options: Options,
+        time: String,
     ) -> Result<Self, BundleError> {
         let root = folder.path().to_owned();
         let unwritable = |cause| BundleError::Unwritable {
@@ -84,7 +91,7 @@ impl Bundle {
         resume::check_same_run(&root, &journal.ledger, &info, redacted, anonymize)?;
         let run = Entry::Run {
             format: FORMAT,
-            time: now(),
+            time,
             redacted,
             anonymize,
             info: info.clone(),
@@ -104,6 +111,7 @@ impl Bundle {
             claims: Mutex::default(),
             pieces: Mutex::default(),
             broken: OnceLock::new(),
+            last_shard_ended: OnceLock::new(),
             kept: OnceLock::new(),
             redactor: options.redactor,
             temp_names: AtomicU64::new(0),
@@ -156,7 +164,7 @@ impl Bundle {
 
     /// The `version` file that `oc adm must-gather` expects.
     pub fn version_file(&self) -> OutputFile {
-        OutputFile::new(self.clone(), HOST, "version".into())
+        OutputFile::new(self.clone(), HOST, VERSION.into())
     }
 
     /// A file for what a plugin was given and no other file holds, so that it can be replayed.

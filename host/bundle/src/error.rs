@@ -40,6 +40,8 @@ pub enum BundleError {
          put that right and use `gather export --max-size`"
     )]
     NotCut { path: PathBuf, cause: io::Error },
+    #[error("merging into {path} failed ({cause}); put that right, remove it and merge again")]
+    NotMerged { path: PathBuf, cause: io::Error },
     #[error("another gather is writing to {0}; wait for it or choose another --output")]
     InUse(PathBuf),
     #[error("{path} is from another cluster ({server}); switch to it or choose another --output")]

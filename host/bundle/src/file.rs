@@ -35,6 +35,17 @@ pub(crate) struct Content {
     pub(crate) inputs: Vec<String>,
     pub(crate) closed: bool,
     pub(crate) discarded: bool,
+    pub(crate) share: Share,
+}
+
+/// What a shard has learnt of whether a file is its own. Each value overrules those before it.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Share {
+    #[default]
+    Unquestioned,
+    /// The file is dropped unless it turns out to be [`Share::Own`].
+    Others,
+    Own,
 }
 
 /// Boxed, since on a large cluster tens of thousands wait empty.
@@ -98,6 +109,10 @@ impl OutputFile {
         Ok(())
     }
 
+    pub fn learn(&self, share: Share) {
+        self.state.learn(share);
+    }
+
     pub fn close(self) {
         lock(&self.state.content).closed = true;
     }
@@ -138,6 +153,15 @@ impl FileState {
 
     pub(crate) fn fill(&self, index: usize, part: Part) {
         lock(&self.content).parts[index] = part;
+    }
+
+    pub(crate) fn learn(&self, share: Share) {
+        let known = &mut lock(&self.content).share;
+        *known = share.max(*known);
+    }
+
+    pub(crate) fn share(&self) -> Share {
+        lock(&self.content).share
     }
 
     pub(crate) fn new_spool(&self) -> Spool {

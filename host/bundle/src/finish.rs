@@ -157,6 +157,7 @@ impl Bundle {
         for name in [PROGRESS_LOG, ERROR_LOG, JOURNAL] {
             files.insert(name.to_owned(), self.host_file(name)?);
         }
+        let last_shard_ended = self.0.last_shard_ended.get();
         Ok(Manifest {
             format: FORMAT,
             tool: self.0.info.tool.clone(),
@@ -165,8 +166,8 @@ impl Bundle {
                 ..self.0.info.cluster.clone()
             },
             started: ledger.first_run.map_or_else(now, |run| run.time),
-            finished: now(),
-            exported: None,
+            finished: last_shard_ended.cloned().unwrap_or_else(now),
+            exported: last_shard_ended.map(|_| now()),
             redacted: self.redactor().is_some(),
             anonymized: false,
             plugins: ledger.plugins.into_values().collect(),

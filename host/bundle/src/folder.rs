@@ -172,6 +172,13 @@ pub(crate) fn absolute(path: &Path) -> io::Result<PathBuf> {
     }
 }
 
+/// `path` is absolute, and need not exist yet.
+pub(crate) fn is_inside(path: &Path, folder: &Path) -> bool {
+    let existing = path.ancestors().find_map(|it| it.canonicalize().ok());
+    let both = existing.zip(folder.canonicalize().ok());
+    both.is_some_and(|(existing, folder)| existing.starts_with(folder))
+}
+
 pub(crate) fn check_no_archive(archive: &Path) -> Result<(), BundleError> {
     match archive.symlink_metadata() {
         Ok(_) => Err(BundleError::ArchiveExists(archive.into())),

@@ -112,7 +112,8 @@ impl Ledger {
             Entry::Scratch(scratch) => drop(self.scratch.insert(scratch.path.clone(), scratch)),
             Entry::Survivor { node, process } => drop(self.survivors.insert(node, process)),
             Entry::ScratchRemoved { path } => drop(self.scratch.remove(&path)),
-            Entry::Export { .. } | Entry::Start { .. } | Entry::Job(_) | Entry::Unknown => {}
+            Entry::Export { .. } | Entry::Shard { .. } | Entry::Unknown => {}
+            Entry::Start { .. } | Entry::Job(_) => {}
         }
     }
 

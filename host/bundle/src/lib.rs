@@ -14,27 +14,31 @@ mod finish;
 mod folder;
 mod journal;
 mod manifest;
+mod merge;
 mod parallel;
 mod paths;
 mod records;
 mod resume;
 mod section;
+mod shard;
 mod shrink;
 mod spool;
 pub mod stored;
 
 pub use bundle::{Bundle, Limits, Log, Options};
 pub use error::BundleError;
-pub use file::OutputFile;
+pub use file::{OutputFile, Share};
 pub use finish::Finished;
 pub use folder::Folder;
 pub use manifest::{Cut, FORMAT, Kept, Manifest};
+pub use merge::{MergeError, Shards};
 pub use paths::{FINDINGS, JOURNAL, MANIFEST, PathError, REPORT};
 pub use records::{
     ClusterInfo, FileRecord, JobKey, JobRecord, Note, PluginInfo, Problem, RunInfo, Scratch,
     ToolInfo, now,
 };
 pub use section::Section;
+pub use shard::Shard;
 
 /// Stands for the plugin's name in the records of what the host itself wrote or found.
 pub const HOST: &str = "host";

@@ -12,13 +12,14 @@ pub(crate) const RECORDED: &str = "gather/recorded/";
 pub(crate) const PARTIAL: &str = ".partial";
 pub(crate) const PROGRESS_LOG: &str = "must-gather.log";
 pub(crate) const ERROR_LOG: &str = "must-gather.stderr.log";
+pub(crate) const VERSION: &str = "version";
 const RESERVED: [&str; 8] = [
     MANIFEST,
     "gather",
     PARTIAL,
     PROGRESS_LOG,
     ERROR_LOG,
-    "version",
+    VERSION,
     FINDINGS,
     REPORT,
 ];

@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::Shard;
+
 #[derive(Clone, Debug, Deserialize, Serialize)]
 pub struct RunInfo {
     pub tool: ToolInfo,
@@ -29,6 +31,18 @@ pub struct ClusterInfo {
     /// What `--node`, `-l` and `--sample` left. Empty if the run was about every node.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub chosen_nodes: Vec<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub shard: Option<Shard>,
+}
+
+impl ClusterInfo {
+    /// One cluster has several addresses, so they decide only where an ID is unknown.
+    pub(crate) fn is_same_as(&self, other: &Self) -> bool {
+        match (&self.id, &other.id) {
+            (Some(one), Some(other)) => one == other,
+            _ => self.server == other.server,
+        }
+    }
 }
 
 #[derive(Clone, Debug, Deserialize, Serialize)]
@@ -74,7 +88,7 @@ pub struct JobRecord {
     pub range: Option<[u64; 2]>,
 }
 
-#[derive(Clone, Debug, Default, Deserialize, Serialize)]
+#[derive(Clone, Debug, Default, Deserialize, Serialize, PartialEq)]
 pub struct FileRecord {
     pub path: String,
     pub bytes: u64,
@@ -138,6 +152,11 @@ pub(crate) enum Entry {
     Export {
         time: String,
         anonymized: bool,
+    },
+    /// In a merged bundle, the start of a shard's run. That run's entries follow.
+    Shard {
+        shard: Shard,
+        time: String,
     },
     /// Written before a command is sent, so that not even SIGKILL can hide that it ran.
     Start {

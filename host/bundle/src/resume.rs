@@ -22,19 +22,18 @@ pub(crate) fn check_same_run(
         return Ok(());
     };
     let (before, now) = (&first.info.cluster, &info.cluster);
-    let same_cluster = match (&before.id, &now.id) {
-        (Some(before), Some(now)) => before == now,
-        _ => before.server == now.server,
-    };
     let other_namespace = before.namespace.as_ref().zip(now.namespace.as_ref());
     let how = if first.format > FORMAT {
         let format = first.format;
         return Err(BundleError::NewerFormat { path, format });
-    } else if !same_cluster {
+    } else if !before.is_same_as(now) {
         let server = before.server.clone();
         return Err(BundleError::OtherCluster { path, server });
     } else if let Some((before, _)) = other_namespace.filter(|(before, now)| before != now) {
         format!("from the namespace {before}")
+    } else if before.shard != now.shard {
+        let with = |shard| format!("with --shard {shard}");
+        before.shard.map_or("without --shard".to_owned(), with)
     } else if first.redacted && !redacted {
         "with redaction".to_owned()
     } else if !first.redacted && redacted {

@@ -5,10 +5,10 @@ use std::sync::{Arc, Mutex};
 
 use gather_redact::{Report, Stream};
 
-use crate::JobRecord;
 use crate::bundle::lock;
 use crate::file::{FileState, Part};
 use crate::spool::Spool;
+use crate::{JobRecord, Share};
 
 /// Dropped without [`Section::finish`], it leaves its file incomplete.
 pub struct Section {
@@ -51,6 +51,15 @@ impl Section {
     /// Counts what was masked in objects before they were printed here.
     pub fn add_redactions(&mut self, count: u64) {
         self.redactions += count;
+    }
+
+    /// Of its file.
+    pub fn share(&self) -> Share {
+        self.file.share()
+    }
+
+    pub fn learn(&self, share: Share) {
+        self.file.learn(share);
     }
 
     /// Ends an attempt. Fails if not all that was written could be kept.

@@ -2,6 +2,8 @@
 
 use std::process::ExitCode;
 
+use gather_bundle::Manifest;
+
 use crate::console;
 
 #[derive(Clone, Copy)]
@@ -12,6 +14,15 @@ pub(crate) enum Exit {
     Usage = 2,
     /// A bundle was written, and something is missing from it.
     Gaps = 3,
+}
+
+impl Exit {
+    pub(crate) fn of_bundle(manifest: &Manifest) -> Self {
+        match manifest.has_gaps() {
+            true => Self::Gaps,
+            false => Self::Success,
+        }
+    }
 }
 
 /// An error in what was typed, as opposed to one in what was found.

@@ -5,13 +5,15 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use bytesize::ByteSize;
-use clap::{Args, Parser, Subcommand, ValueEnum};
+use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand, ValueEnum};
+use clap_complete::Shell;
+use gather_profile::BindAddress;
 use gather_runtime::BusyNodes;
 
 use crate::plugins::PluginFlags;
 use crate::run::scope::ScopeFlags;
-use crate::verbs;
 use crate::vetting::PolicyFlag;
+use crate::{invocation, verbs};
 
 const EXIT_CODES: &str = "\
 Exit codes of a run: 0 complete, 3 bundle written with gaps, 1 no bundle, 2 wrong usage.";
@@ -25,6 +27,14 @@ pub(crate) struct Cli {
     pub(crate) verb: Option<Verb>,
     #[command(flatten)]
     pub(crate) run: Box<RunFlags>,
+}
+
+impl Cli {
+    /// Exits on wrong usage, and after printing help.
+    pub(crate) fn read() -> Self {
+        let matches = invocation::with_help_as_typed(Self::command()).get_matches();
+        Self::from_arg_matches(&matches).unwrap_or_else(|error| error.exit())
+    }
 }
 
 #[derive(Subcommand)]
@@ -46,11 +56,18 @@ pub(crate) enum Verb {
     },
     /// Copy a bundle, redacting it again, anonymizing it or making it smaller
     Export(ExportFlags),
+    /// Join the bundles of a run with --shard into one, and diagnose it
+    Merge(verbs::merge::Flags),
     /// Print the least RBAC that the chosen plugins need
     Rbac(verbs::rbac::Flags),
     /// Inspect, approve, write and move plugins
     #[command(subcommand)]
     Plugin(verbs::plugin::Verb),
+    /// Print a script that completes gather's verbs and flags in a shell
+    Completions { shell: Shell },
+    /// For `make dist`
+    #[command(hide = true)]
+    ManPages { folder: PathBuf },
 }
 
 #[derive(Args)]
@@ -104,21 +121,14 @@ pub(crate) struct OutputFlags {
     /// Fetch only what the folder of an earlier run lacks
     #[arg(long)]
     pub(crate) resume: bool,
-    /// Write only the folder
-    #[arg(long)]
-    pub(crate) no_archive: bool,
     /// Keep passwords, tokens and keys as they are
-    #[arg(long)]
+    #[arg(long, conflicts_with = "anonymize")]
     pub(crate) no_redact: bool,
     /// More redaction rules, in TOML
     #[arg(long, value_name = "FILE", conflicts_with = "no_redact")]
     pub(crate) redact_rules: Option<PathBuf>,
-    /// Also replace node names, addresses, domains and serial numbers; DIR.mapping.json undoes it
-    #[arg(long, conflicts_with = "no_redact")]
-    pub(crate) anonymize: bool,
-    /// Keep the archive below this size; healthy nodes' bulk and the oldest lines go first
-    #[arg(long, value_name = "SIZE", value_parser = size, conflicts_with = "no_archive")]
-    pub(crate) max_size: Option<ByteSize>,
+    #[command(flatten)]
+    pub(crate) packing: PackingFlags,
     /// The most that one file may hold
     #[arg(long, value_name = "SIZE", default_value = "8GiB", value_parser = size)]
     pub(crate) file_limit: ByteSize,
@@ -128,11 +138,25 @@ pub(crate) struct OutputFlags {
 }
 
 #[derive(Args)]
+pub(crate) struct PackingFlags {
+    /// Also replace node names, addresses, domains and serial numbers; DIR.mapping.json undoes it
+    #[arg(long)]
+    pub(crate) anonymize: bool,
+    /// Keep the archive below this size; healthy nodes' bulk and the oldest lines go first
+    #[arg(long, value_name = "SIZE", value_parser = size, conflicts_with = "no_archive")]
+    pub(crate) max_size: Option<ByteSize>,
+    /// Write only the folder
+    #[arg(long)]
+    pub(crate) no_archive: bool,
+}
+
+#[derive(Args)]
 #[command(next_help_heading = "Time and load")]
 pub(crate) struct PaceFlags {
-    /// Stop after this long, and archive what has been collected
-    #[arg(long, value_name = "DUR", default_value = "1h", value_parser = duration)]
-    pub(crate) timeout: Duration,
+    /// Stop after this long, and archive what has been collected [default: 1h; 8m as
+    /// /usr/bin/gather]
+    #[arg(long, value_name = "DUR", value_parser = duration)]
+    pub(crate) timeout: Option<Duration>,
     /// Cap every command and every silent stream [default: each command's own limit, and 30s of
     /// silence]
     #[arg(long, value_name = "DUR", value_parser = duration)]
@@ -150,6 +174,9 @@ pub(crate) struct PaceFlags {
     /// at least 4]
     #[arg(long, value_name = "N|PERCENT")]
     pub(crate) busy_nodes: Option<BusyNodes>,
+    /// Serve gather's own CPU and heap profiles at /debug/pprof; :6060 means all interfaces
+    #[arg(long, value_name = "ADDR")]
+    pub(crate) pprof_bind_address: Option<BindAddress>,
 }
 
 #[derive(Args)]
@@ -162,15 +189,8 @@ pub(crate) struct ExportFlags {
     /// More redaction rules, in TOML
     #[arg(long, value_name = "FILE")]
     pub(crate) redact_rules: Option<PathBuf>,
-    /// Also replace node names, addresses, domains and serial numbers; DIR.mapping.json undoes it
-    #[arg(long)]
-    pub(crate) anonymize: bool,
-    /// Keep the archive below this size; healthy nodes' bulk and the oldest lines go first
-    #[arg(long, value_name = "SIZE", value_parser = size, conflicts_with = "no_archive")]
-    pub(crate) max_size: Option<ByteSize>,
-    /// Write only the folder
-    #[arg(long)]
-    pub(crate) no_archive: bool,
+    #[command(flatten)]
+    pub(crate) packing: PackingFlags,
     #[command(flatten)]
     pub(crate) policy: PolicyFlag,
 }

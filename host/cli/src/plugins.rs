@@ -5,7 +5,7 @@ use std::fs::File;
 use std::io::{ErrorKind, Read};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, anyhow};
+use anyhow::{Result, anyhow, bail};
 use clap::Args;
 use gather_policy::{MAX_COMPONENT_BYTES, Signed, shell_line};
 use gather_runtime::Plugin;
@@ -14,6 +14,8 @@ use crate::exit::Usage;
 use crate::vetting::{PolicyFlag, places};
 
 const DEFAULTS: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/default_plugins.rs"));
+/// For a run that is given no flags, as in an image. Being here approves no plugin.
+const INSTALLED: &str = "/etc/gpu-gather/plugins";
 
 #[derive(Args)]
 #[command(next_help_heading = "Plugins")]
@@ -45,28 +47,46 @@ pub(crate) struct Loaded {
     pub(crate) refusal: Option<String>,
 }
 
-/// The default plugins, each perhaps replaced by one of `files`, and then the rest of `files`.
+pub(crate) fn defaults() -> Result<Vec<Loaded>> {
+    let load = |(_, component): &(&str, &'static [u8])| {
+        Ok(Loaded::new(Plugin::from_bytes(*component)?, None))
+    };
+    DEFAULTS.iter().map(load).collect()
+}
+
+/// The default plugins, the installed ones and `files`. Each replaces an earlier one of its name.
 pub(crate) fn load(files: &[PathBuf]) -> Result<Vec<Loaded>> {
-    let mut all = Vec::new();
-    for (_, component) in DEFAULTS {
-        all.push(Loaded::new(Plugin::from_bytes(*component)?, None));
-    }
-    for path in files {
-        let loaded = load_file(path)?;
-        let name = loaded.plugin.name();
-        match all.iter_mut().find(|known| known.plugin.name() == name) {
-            Some(Loaded {
-                file: Some(other), ..
-            }) => {
+    let mut all = defaults()?;
+    for paths in [&installed()?, files] {
+        let mut sources = BTreeMap::new();
+        for path in paths {
+            let loaded = load_file(path)?;
+            let name = loaded.plugin.name();
+            if let Some(other) = sources.insert(name.to_owned(), path) {
                 let (one, other) = (path.display(), other.display());
                 let twice = format!("{other} and {one} are both the plugin {name}; give only one");
                 return Err(Usage(twice).into());
             }
-            Some(default) => *default = loaded,
-            None => all.push(loaded),
+            match all.iter_mut().find(|known| known.plugin.name() == name) {
+                Some(earlier) => *earlier = loaded,
+                None => all.push(loaded),
+            }
         }
     }
     Ok(all)
+}
+
+fn installed() -> Result<Vec<PathBuf>> {
+    let entries = std::fs::read_dir(INSTALLED);
+    let paths = entries.and_then(|all| all.map(|entry| Ok(entry?.path())).collect());
+    let mut paths: Vec<PathBuf> = match paths {
+        Ok(paths) => paths,
+        Err(cause) if cause.kind() == ErrorKind::NotFound => Vec::new(),
+        Err(cause) => bail!("cannot list the plugins in {INSTALLED} ({cause}); check that folder"),
+    };
+    paths.retain(|path| path.extension().is_some_and(|it| it == "wasm"));
+    paths.sort();
+    Ok(paths)
 }
 
 /// Reads the file once, so that the bytes which are checked are the bytes which run.

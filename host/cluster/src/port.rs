@@ -42,7 +42,7 @@ impl Cluster {
         let right = format!("get and create pods/portforward in {}", pod.namespace);
         let node = self.node(&pod.node);
         let open = self.channels(&path, &right);
-        let open = self.0.schedule.paced_start(&node, open);
+        let open = self.0.schedule.paced_start(&node, false, open);
         let opened = self.reach(&node, Channel::Ports, open).await;
         let channels = opened.map_err(|failure| match failure.kind {
             Kind::Absent => Kind::Unreachable.because(format!("the pod is gone: {failure}")),

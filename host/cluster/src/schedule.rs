@@ -36,6 +36,8 @@ pub(crate) struct Schedule {
     commands: Pool,
     long_commands: Pool,
     starts: Pool,
+    /// Each second that a long command waits to start is added to the run.
+    long_starts: Pool,
     nodes: Mutex<HashMap<String, Arc<Node>>>,
 }
 
@@ -66,15 +68,24 @@ impl Schedule {
             commands: Pool::new(concurrency),
             long_commands: Pool::new(left.clamp(1, concurrency * LONG_COMMANDS_PER_SLOT)),
             starts: Pool::new(STARTS_AT_ONCE),
+            long_starts: Pool::new(STARTS_AT_ONCE),
             nodes: Mutex::default(),
         }
     }
 
-    pub(crate) async fn paced_start<T>(&self, node: &Node, start: impl Future<Output = T>) -> T {
+    pub(crate) async fn paced_start<T>(
+        &self,
+        node: &Node,
+        long: bool,
+        start: impl Future<Output = T>,
+    ) -> T {
         let mut slot = Slot::default();
-        self.starts
-            .add_to(&mut slot, node.sick.wait().map(drop))
-            .await;
+        let starts = if long {
+            &self.long_starts
+        } else {
+            &self.starts
+        };
+        starts.add_to(&mut slot, node.sick.wait().map(drop)).await;
         let mut start = std::pin::pin!(start);
         if let Ok(started) = tokio::time::timeout(LONGEST_START, &mut start).await {
             return started;

@@ -74,7 +74,8 @@ impl Cluster {
             session.await_hello(self.0.silence).await
         };
         let greet = self.reach(&node, Channel::Exec, greet);
-        self.0.schedule.paced_start(&node, greet).await
+        let long = steps.iter().any(|step| step.intrusive);
+        self.0.schedule.paced_start(&node, long, greet).await
     }
 }
 

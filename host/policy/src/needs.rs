@@ -50,6 +50,12 @@ impl Manifest {
         all
     }
 
+    /// Whether it can ask for more than API objects.
+    pub fn reaches_nodes(&self) -> bool {
+        let has_logs = self.logs.is_some() || !self.companion.is_empty();
+        has_logs || !self.route.is_empty() || !self.port.is_empty()
+    }
+
     /// What the host reads on the plugin's behalf, once the target is known.
     pub fn host_needs(&self) -> Vec<Need> {
         let has_routes = !self.route.is_empty();
@@ -59,7 +65,7 @@ impl Manifest {
         let changing = "to leave GPUs alone during an upgrade or a MIG change";
         let all = [
             (
-                has_routes || has_companions || self.logs.is_some() || !self.port.is_empty(),
+                self.reaches_nodes(),
                 need(
                     "list",
                     "pods",

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
 use gather_bundle::{Note, Problem};
 use gather_cluster::{Failure, Kind, PodSummary, Pods};
@@ -23,6 +23,8 @@ pub(crate) struct Context {
     pub(crate) stop: CancellationToken,
     pub(crate) tasks: TaskTracker,
     pub(crate) captured_bytes: Arc<AtomicUsize>,
+    /// Whether any output of a node has gone to the plugin itself.
+    pub(crate) has_captured: AtomicBool,
 }
 
 impl Context {

@@ -112,11 +112,14 @@ async fn run_plugin(run: &Arc<Run>, sandbox: &Result<Arc<Sandbox>, Failure>, giv
         stop: run.options.stop.child_token(),
         tasks: TaskTracker::new(),
         captured_bytes: Arc::default(),
+        has_captured: false.into(),
     });
     warn_of_a_short_cap(&context);
     let started = Instant::now();
+    let has_work = run.options.chosen.has_cluster_wide() || context.manifest.reaches_nodes();
     let work = async {
         match given.target.and_then(|_| sandbox.clone()) {
+            Ok(_) if !has_work => {}
             Ok(sandbox) => run_guest(sandbox, given.plugin, &context).await,
             Err(failure) => context.report("not run", None, &failure),
         }

@@ -59,7 +59,10 @@ impl Sandbox {
 
 /// Its epoch advances for as long as it lives.
 pub(crate) fn engine() -> wasmtime::Result<Engine> {
-    let engine = Engine::new(Config::new().epoch_interruption(true))?;
+    // Registered unwind tables put a lock into the system's unwinder, which the profiler's signal
+    // handler could then wait for.
+    let mut config = Config::new();
+    let engine = Engine::new(config.epoch_interruption(true).native_unwind_info(false))?;
     let weak = engine.weak();
     std::thread::Builder::new().spawn(move || {
         while weak.upgrade().map(|e| e.increment_epoch()).is_some() {

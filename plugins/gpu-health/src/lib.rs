@@ -79,7 +79,7 @@ fn save_metrics(files: &mut NodeFiles) -> Result {
             });
         }
     }
-    if wanted.len() == nodes {
+    if nodes > 0 && wanted.len() == nodes {
         report::note(None, "no metrics, because no dcgm-exporter is ready");
         return Ok(());
     }

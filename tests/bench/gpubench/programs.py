@@ -2,14 +2,12 @@
 
 import os
 import shutil
-import sys
 from pathlib import Path
 
 from gpulab import LabError, machine
-from gpulab.home import CACHE, cache_lock
+from gpulab.home import SOURCE
 
 TIME = "/usr/bin/time"
-OPENSHIFT = CACHE / "openshift-cli"
 
 
 def check(gather: Path, cases: list[str]) -> None:
@@ -29,11 +27,7 @@ def must_gather() -> Path | None:
 
 
 def oc() -> str:
-    if found := shutil.which("oc") or shutil.which(OPENSHIFT / "bin/oc"):
-        return found
-    machine.check()
-    with cache_lock("install"):
-        print(f"bench: installing into {OPENSHIFT}: openshift-cli", file=sys.stderr)
-        source = ["--override-channels", "-c", "conda-forge", "openshift-cli"]
-        machine.run_installer(["micromamba", "create", "-qy", "-p", str(OPENSHIFT), *source])
-    return str(OPENSHIFT / "bin/oc")
+    """That of the tests."""
+    machine.run_installer([str(SOURCE.parent.parent / "scripts/test"), "--programs-only"])
+    cache = os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
+    return shutil.which("oc") or f"{cache}/gpu-gather/test-programs/bin/oc"

@@ -7,6 +7,7 @@ import os
 import sys
 from argparse import Namespace
 from collections.abc import Callable
+from pathlib import Path
 
 from . import (
     LabError,
@@ -59,6 +60,7 @@ def parser() -> argparse.ArgumentParser:
     verb = add("run", run, "run a command on the cluster's network with KUBECONFIG set")
     verb.add_argument("--user", choices=USERS, default="admin")
     verb.add_argument("command", nargs=argparse.REMAINDER)
+    add("load", load, "give the node an image").add_argument("archive", type=Path)
     add("reset", on_node(reset_lab), "return to the state just after `up`")
     verb = add("fault", set_node_faults, "replace a node's faults")
     verb.add_argument("node")
@@ -85,6 +87,7 @@ def add_shape(verb: argparse.ArgumentParser) -> None:
     option("--report-seconds", type=float, default=0, help="how long a bug report takes")
     option("--rtt-ms", type=int, default=40, help="round trip seen by the user 'far'")
     option("--openshift", action="store_true", help="add OpenShift and KubeVirt resources")
+    option("--controllers", action="store_true", help="run Jobs, volumes and service accounts")
 
 
 def shape_of(arguments: Namespace) -> lifecycle.Shape:
@@ -127,6 +130,10 @@ def run(home: Home, arguments: Namespace) -> None:
     os.execvpe(command[0], command, lifecycle.client_environment(home, arguments.user))
 
 
+def load(home: Home, arguments: Namespace) -> None:
+    lifecycle.load_image(home, arguments.archive)
+
+
 def reset_lab(home: Home, _arguments: Namespace) -> None:
     reset.reset(home, Api(home))
 
@@ -164,7 +171,9 @@ def print_gpu_work(home: Home, _arguments: Namespace) -> None:
 
 def populate_cluster(home: Home, arguments: Namespace) -> None:
     api = Api(home)
-    populate.populate(api, arguments.nodes, openshift=arguments.openshift)
+    populate.populate(
+        api, arguments.nodes, openshift=arguments.openshift, controllers=arguments.controllers
+    )
     reset.remember(home, api)
 
 

@@ -33,6 +33,7 @@ class Shape:
     report_seconds: float
     rtt_ms: int
     openshift: bool
+    controllers: bool = False
 
 
 def up(home: Home, shape: Shape, *, dies_with_caller: bool) -> None:
@@ -51,6 +52,7 @@ def up(home: Home, shape: Shape, *, dies_with_caller: bool) -> None:
         )
         start_node(home, shape, dies_with_caller=dies_with_caller)
         options = ["--nodes", str(shape.nodes), *(["--openshift"] if shape.openshift else [])]
+        options += ["--controllers"] if shape.controllers else []
         if run_on_node(home, ["populate", *options]) != 0:
             raise LabError(f"the cluster did not start\n{log_tails(home)}")
     except BaseException:
@@ -71,6 +73,7 @@ def start_node(home: Home, shape: Shape, *, dies_with_caller: bool) -> None:
         "NODE_IP": NODE_IP,
         "API_SERVICE_IP": API_SERVICE_IP,
         "RTT_MS": str(shape.rtt_ms),
+        "CONTROLLERS": "on" if shape.controllers else "",
     }
     tether = ["setpriv", "--pdeathsig", "KILL"] if dies_with_caller else []
     isolate = ["unshare", *machine.NAMESPACES, "--kill-child"]
@@ -109,12 +112,25 @@ def node_environment(home: Home) -> dict[str, str]:
     return {"PATH": path, "GPULAB_HOME": str(home.path), "GPULAB_ON_NODE": "1"}
 
 
+def entering(home: Home) -> list[str]:
+    return ["nsenter", f"--target={home.node_pid()}", "--net", "--mount", "--pid", "--"]
+
+
 def run_on_node(home: Home, arguments: list[str]) -> int:
     """Runs a verb of `lab` in the node's namespaces."""
-    enter = ["nsenter", f"--target={home.node_pid()}", "--net", "--mount", "--pid", "--"]
-    command = [*enter, sys.executable, str(home.state / "code/lab"), *arguments]
+    command = [*entering(home), sys.executable, str(home.state / "code/lab"), *arguments]
     environment = node_environment(home)
     return subprocess.call(command, env=environment, stdin=subprocess.DEVNULL)
+
+
+def load_image(home: Home, archive: Path) -> None:
+    """Through stdin, since the node may not see the file."""
+    command = [*entering(home), "ctr", "--namespace=k8s.io", "images", "import", "-"]
+    if not archive.is_file():
+        raise LabError(f"{archive} is no file")
+    with archive.open("rb") as content:
+        if subprocess.call(command, env=node_environment(home), stdin=content) != 0:
+            raise LabError(f"containerd did not take {archive}; see its message above")
 
 
 def client_command(home: Home, command: list[str]) -> list[str]:

@@ -17,9 +17,12 @@ POD_EVENTS = {
 }
 
 
-def populate(api: Api, nodes: int, *, openshift: bool) -> None:
+def populate(api: Api, nodes: int, *, openshift: bool, controllers: bool) -> None:
     wait_for("the API server", lambda: api.get("/readyz"))
     api.create("/api/v1/namespaces", {"metadata": {"name": NAMESPACE}})
+    if controllers:
+        # With them, no pod is admitted before its service account exists.
+        wait_for("the controllers", lambda: api.find(f"{CORE}/serviceaccounts/default"))
     api.create(f"{CORE}/secrets", canaries.secret())
     api.create(f"{CORE}/configmaps", canaries.licensing_config())
     users.grant_rights(api)

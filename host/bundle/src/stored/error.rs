@@ -41,7 +41,7 @@ pub enum StoredError {
         path: PathBuf,
         first: super::Mismatch,
     },
-    #[error("{0} is inside the bundle that is exported; choose another --output")]
+    #[error("{0} is inside a bundle that is being read; choose another --output")]
     IntoItself(PathBuf),
     #[error(
         "the smallest possible archive takes {0}kB, so nothing was exported; \

@@ -70,6 +70,10 @@ impl Stored {
         }
     }
 
+    pub(crate) fn path(&self) -> &Path {
+        &self.path
+    }
+
     pub fn manifest(&self) -> &Manifest {
         &self.manifest
     }

@@ -6,6 +6,7 @@ use std::ops::ControlFlow::Continue;
 
 use super::entry::is_litter;
 use super::{Entry, Oddity, Stored, StoredError};
+use crate::paths::VERSION;
 use crate::{MANIFEST, assemble};
 
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -34,9 +35,8 @@ impl fmt::Display for Mismatch {
     }
 }
 
-fn is_expected(unlisted: &str) -> bool {
-    unlisted == MANIFEST || is_litter(unlisted)
-}
+/// `oc adm must-gather` puts the pod's log beside what it copied.
+const ADDED_BY_OC: &str = "gather.logs";
 
 impl Stored {
     /// Every way in which the bundle differs from its manifest, sorted. A declared gap is none.
@@ -53,7 +53,7 @@ impl Stored {
                         && found.sha256.eq_ignore_ascii_case(&record.sha256);
                     (!same).then_some(Difference::Changed)
                 }
-                (None, _) => (!is_expected(path)).then_some(Difference::Extra),
+                (None, _) => (!self.is_expected(path)).then_some(Difference::Extra),
             };
             mismatches.extend(difference.map(|difference| Mismatch {
                 difference,
@@ -69,11 +69,22 @@ impl Stored {
         Ok(mismatches)
     }
 
+    pub(crate) fn check_unchanged(&self) -> Result<(), StoredError> {
+        let path = self.path.clone();
+        let first = self.verify()?.into_iter().next();
+        first.map_or(Ok(()), |first| Err(StoredError::Mismatched { path, first }))
+    }
+
+    fn is_expected(&self, unlisted: &str) -> bool {
+        let is_for_oc = || self.manifest.files.iter().any(|file| file.path == VERSION);
+        unlisted == MANIFEST || is_litter(unlisted) || unlisted == ADDED_BY_OC && is_for_oc()
+    }
+
     /// What the manifest does not list. Unlike [`Stored::verify`], this hashes nothing.
     pub fn unlisted(&self) -> Result<Vec<String>, StoredError> {
         let (listed, mut unlisted) = (self.listed(), Vec::new());
         self.walk(|path, _| {
-            if !listed.contains_key(path) && !is_expected(path) {
+            if !listed.contains_key(path) && !self.is_expected(path) {
                 unlisted.push(path.to_owned());
             }
             Ok(Continue(()))

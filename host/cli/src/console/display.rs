@@ -52,6 +52,7 @@ impl Display {
     }
 
     fn show(&self, line: &str) {
+        let line = crate::invocation::as_typed(line);
         let _ = self.0.bars.suspend(|| writeln!(stderr(), "{line}"));
     }
 }

@@ -9,13 +9,20 @@ use std::io::{Write, stderr, stdout};
 
 pub(crate) use display::Display;
 
+use crate::invocation::as_typed;
+
 /// One line of a result.
 pub(crate) fn result(line: &str) {
     let _ = writeln!(stdout(), "{}", printable(line));
 }
 
+/// A line of a result that may name a command to type.
+pub(crate) fn advice(line: &str) {
+    result(&as_typed(line));
+}
+
 pub(crate) fn error(message: &str) {
-    let _ = writeln!(stderr(), "error: {}", printable(message));
+    let _ = writeln!(stderr(), "error: {}", printable(&as_typed(message)));
 }
 
 pub(crate) fn json(value: &serde_json::Value) {

@@ -8,12 +8,12 @@ use gather_bundle::stored::Stored;
 use gather_bundle::{Bundle, Finished, Kept, MANIFEST, Manifest};
 
 use crate::console::{counted, result};
-use crate::flags::OutputFlags;
+use crate::flags::PackingFlags;
 
 /// `context` is the name of the kubeconfig's context.
 pub(crate) fn finish(
     bundle: &Bundle,
-    flags: &OutputFlags,
+    flags: &PackingFlags,
     context: Option<&str>,
 ) -> Result<Finished> {
     let mut finished = match flags.anonymize {

@@ -65,10 +65,7 @@ async fn live(flags: &RunFlags) -> Result<(Source, Origin)> {
         info: ClusterInfo {
             version: connection.version,
             server: connection.server,
-            id: None,
-            namespace: None,
-            sick_nodes: Vec::new(),
-            chosen_nodes: Vec::new(),
+            ..ClusterInfo::default()
         },
         context: connection.context,
     };

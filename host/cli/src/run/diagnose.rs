@@ -89,5 +89,5 @@ pub(crate) fn analyze(analysis: Analysis, analyzers: Vec<Loaded>) -> Diagnosis {
 pub(crate) fn print(diagnosis: &Diagnosis) {
     gather_report::brief(diagnosis)
         .lines()
-        .for_each(console::result);
+        .for_each(console::advice);
 }

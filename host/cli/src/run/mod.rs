@@ -4,6 +4,7 @@ pub(crate) mod anonymize;
 pub(crate) mod connect;
 pub(crate) mod diagnose;
 pub(crate) mod dry_run;
+pub(crate) mod must_gather;
 pub(crate) mod output;
 pub(crate) mod scope;
 pub(crate) mod stop;

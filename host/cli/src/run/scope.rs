@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use clap::Args;
-use gather_bundle::{Bundle, HOST, Note};
+use gather_bundle::{Bundle, ClusterInfo, HOST, Note, Shard};
 use gather_cluster::Cluster;
 use gather_policy::Selector;
 use gather_runtime::{Assignment, Choice, Chosen};
@@ -26,29 +26,34 @@ pub(crate) struct ScopeFlags {
     /// Collect from at most this many nodes: sick ones first, then one of each kind of hardware
     #[arg(long, value_name = "N")]
     sample: Option<NonZeroUsize>,
+    /// Collect share I (from 0) of N of the nodes, and in shard 0 what is cluster-wide; `gather
+    /// merge` joins the shards
+    #[arg(long, value_name = "I/N", conflicts_with_all = ["anonymize", "max_size"])]
+    shard: Option<Shard>,
     /// Leave out lines of logs and journals that are older than this
     #[arg(long, value_name = "DUR", value_parser = duration, conflicts_with = "replay")]
-    since: Option<Duration>,
+    pub(super) since: Option<Duration>,
     /// The same, from this time on
     #[arg(long, value_name = "RFC3339", value_parser = time, conflicts_with_all = ["since", "replay"])]
-    since_time: Option<Timestamp>,
+    pub(super) since_time: Option<Timestamp>,
 }
 
 impl ScopeFlags {
-    /// `recorded` is the choice of the run that is replayed, whose bundle holds no other nodes.
+    /// `recorded` holds the choice of a run that is replayed, whose bundle holds no other nodes.
     pub(crate) async fn choose(
         &self,
         cluster: &Cluster,
         plugins: &[Assignment],
-        recorded: &[String],
+        recorded: &ClusterInfo,
     ) -> Result<Chosen> {
         let choice = Choice {
             names: match self.names.is_empty() {
-                true => recorded.to_vec(),
+                true => recorded.chosen_nodes.clone(),
                 false => self.names.clone(),
             },
             selector: self.selector.clone(),
             sample: self.sample.map(NonZeroUsize::get),
+            shard: self.shard.or(recorded.shard),
         };
         let targets = plugins
             .iter()
@@ -79,6 +84,9 @@ pub(crate) fn announce(bundle: &Bundle, chosen: &Chosen, since: Option<Timestamp
             names.join(", ")
         ));
     }
+    if let Some(shard) = chosen.shard() {
+        tracing::info!("This is shard {shard}");
+    }
     if let Some(time) = since {
         note(format!("logs and journals start at {time:.0}"));
     }
@@ -88,7 +96,7 @@ fn selector(text: &str) -> Result<Selector, String> {
     text.to_owned().try_into()
 }
 
-fn time(text: &str) -> Result<Timestamp, &'static str> {
+pub(super) fn time(text: &str) -> Result<Timestamp, &'static str> {
     let parsed = text.parse();
     match parsed.map_err(|_| "write a time with its zone, such as 2026-01-31T08:00:00Z")? {
         time if time > Timestamp::now() => Err("that time is in the future; check its zone"),

@@ -7,15 +7,19 @@ use bytesize::ByteSize;
 use gather_bundle::{Finished, HOST, MANIFEST, Manifest, Problem};
 use gather_report::Diagnosis;
 
-use crate::console::{counted, result};
+use crate::console::{advice, counted, result};
 
 const MAX_LINES: usize = 15;
 const MAX_NAMES: usize = 5;
 
 pub(crate) fn print(finished: &Finished, diagnosis: Option<&Diagnosis>, took: Duration) {
-    let manifest = &finished.manifest;
     result("");
-    collected(manifest, took);
+    collected(&finished.manifest, took);
+    print_outcome(finished, diagnosis);
+}
+
+pub(crate) fn print_outcome(finished: &Finished, diagnosis: Option<&Diagnosis>) {
+    let manifest = &finished.manifest;
     result("");
     missing(manifest);
     result(&match manifest.redacted {
@@ -29,6 +33,11 @@ pub(crate) fn print(finished: &Finished, diagnosis: Option<&Diagnosis>, took: Du
         result("");
         super::diagnose::print(diagnosis);
     }
+    if let Some(shard) = manifest.cluster.shard {
+        advice(&format!(
+            "This is shard {shard}. `gather merge` joins the shards and diagnoses them."
+        ));
+    }
     result("");
     result(&format!("Folder:  {}", finished.folder.display()));
     if let Some(archive) = &finished.archive {
@@ -39,6 +48,7 @@ pub(crate) fn print(finished: &Finished, diagnosis: Option<&Diagnosis>, took: Du
             size.unwrap_or_default()
         ));
     }
+    super::anonymize::print(finished);
 }
 
 fn collected(manifest: &Manifest, took: Duration) {

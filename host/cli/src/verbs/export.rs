@@ -18,10 +18,10 @@ pub(crate) fn run(flags: &ExportFlags) -> Result<Exit> {
     let source = Stored::open(&flags.bundle)?;
     let finished = source.export(Export {
         output: &flags.output,
-        with_archive: !flags.no_archive,
+        with_archive: !flags.packing.no_archive,
         redactor,
-        anonymize: flags.anonymize,
-        max_size: flags.max_size.map(|size| size.0),
+        anonymize: flags.packing.anonymize,
+        max_size: flags.packing.max_size.map(|size| size.0),
     })?;
     print(source.manifest(), &finished);
     anonymize::print(&finished);

@@ -1,5 +1,7 @@
 pub(crate) mod analyze;
 pub(crate) mod export;
+pub(crate) mod manual;
+pub(crate) mod merge;
 pub(crate) mod plugin;
 pub(crate) mod rbac;
 pub(crate) mod run;

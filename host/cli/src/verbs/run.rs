@@ -14,11 +14,15 @@ use crate::flags::RunFlags;
 use crate::plugins::{self, Loaded};
 use crate::run::connect::Origin;
 use crate::run::stop::Stop;
-use crate::run::{anonymize, connect, diagnose, dry_run, output, scope, summary, targets};
+use crate::run::{
+    anonymize, connect, diagnose, dry_run, must_gather, output, scope, summary, targets,
+};
 use crate::vetting::Site;
+use crate::{invocation, memory};
 
 /// These threads hash and compress; more of them would only take memory.
 const BLOCKING_THREADS: usize = 12;
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(3600);
 
 struct Collected {
     bundle: Bundle,
@@ -28,6 +32,9 @@ struct Collected {
 
 pub(crate) fn run(mut flags: RunFlags) -> Result<Exit> {
     let started = Instant::now();
+    must_gather::fill_in(&mut flags)?;
+    let address = flags.pace.pprof_bind_address.as_ref();
+    let profiles = address.map(gather_profile::Server::start).transpose()?;
     let mut plugins = plugins::choose(&flags.plugins)?;
     let site = Site::load(&flags.plugins.policy)?;
     let redactor = site.redactor(flags.output.no_redact, flags.output.redact_rules.as_deref())?;
@@ -41,15 +48,20 @@ pub(crate) fn run(mut flags: RunFlags) -> Result<Exit> {
     let throwaway = flags.cluster.dry_run.then(tempfile::tempdir).transpose()?;
     if let Some(folder) = &throwaway {
         flags.output.folder = Some(folder.path().to_owned());
-        flags.output.no_archive = true;
-        flags.output.max_size = None;
+        flags.output.packing.no_archive = true;
+        flags.output.packing.max_size = None;
         analyzers.clear();
     }
     let runtime = tokio::runtime::Builder::new_multi_thread()
         .max_blocking_threads(BLOCKING_THREADS)
         .enable_all()
         .build()?;
-    let collected = runtime.block_on(collect(&flags, plugins, redactor.clone()));
+    let display = Display::install();
+    if let Some(server) = &profiles {
+        tracing::info!("Profiles are at http://{}/debug/pprof/", server.address());
+    }
+    let collected = runtime.block_on(collect(&flags, plugins, redactor.clone(), display));
+    memory::give_back();
     // The runtime lives on for now, to hear a second Ctrl-C.
     let finished = collected.and_then(
         |Collected {
@@ -58,12 +70,14 @@ pub(crate) fn run(mut flags: RunFlags) -> Result<Exit> {
              stop,
          }| {
             let (info, context) = (&origin.info, origin.context.as_deref());
+            // From a part of the nodes, and mostly without the cluster's state, it would mislead.
+            analyzers.retain(|_| info.shard.is_none());
             let diagnosis = diagnose::run(&bundle, info, analyzers, redactor.as_ref(), &stop.token);
             if !flags.cluster.dry_run {
                 tracing::info!("Writing the bundle");
             }
             Ok((
-                anonymize::finish(&bundle, &flags.output, context)?,
+                anonymize::finish(&bundle, &flags.output.packing, context)?,
                 diagnosis,
             ))
         },
@@ -75,24 +89,20 @@ pub(crate) fn run(mut flags: RunFlags) -> Result<Exit> {
         return dry_run::print(&finished).map(|()| Exit::Success);
     }
     summary::print(&finished, diagnosis.as_ref(), started.elapsed());
-    anonymize::print(&finished);
-    Ok(match finished.manifest.has_gaps() {
-        true => Exit::Gaps,
-        false => Exit::Success,
-    })
+    Ok(Exit::of_bundle(&finished.manifest))
 }
 
 async fn collect(
     flags: &RunFlags,
     plugins: Vec<Loaded>,
     redactor: Option<Redactor>,
+    display: Display,
 ) -> Result<Collected> {
-    let stop = Stop::listen(flags.pace.timeout)?;
+    let stop = Stop::listen(flags.pace.timeout.unwrap_or(DEFAULT_TIMEOUT))?;
     let mut folder = output::folder(&flags.output)?;
-    if flags.output.anonymize {
+    if flags.output.packing.anonymize {
         folder.expect_anonymizing()?;
     }
-    let display = Display::install();
     let prepare = async {
         let (cluster, mut origin) = connect::cluster(flags, &folder, redactor.clone()).await?;
         let namespace = flags
@@ -107,8 +117,11 @@ async fn collect(
         let (assignments, namespace) = targets?;
         origin.info.id = id.or(origin.info.id);
         origin.info.namespace = namespace;
-        let recorded = &origin.info.chosen_nodes;
-        let chosen = flags.scope.choose(&cluster, &assignments, recorded).await?;
+        let chosen = flags
+            .scope
+            .choose(&cluster, &assignments, &origin.info)
+            .await?;
+        origin.info.shard = chosen.shard();
         origin.info.chosen_nodes = chosen.nodes().into_iter().flatten().cloned().collect();
         anyhow::Ok((cluster, assignments, origin, chosen))
     };
@@ -144,7 +157,10 @@ async fn collect(
     };
     gather_runtime::collect(cluster, bundle.clone(), assignments, options).await;
     drop(bars);
-    stop.disarm_timeout();
+    // oc does not wait for a long diagnosis either.
+    if !invocation::is_must_gather() {
+        stop.disarm_timeout();
+    }
     Ok(Collected {
         bundle,
         origin,
@@ -185,7 +201,7 @@ fn begin(
         on_broken: Box::new(move || token.cancel()),
     };
     let bundle = Bundle::begin(folder, info, options)?;
-    output::write_version_file(&bundle)?;
+    must_gather::write_version_file(&bundle)?;
     Ok(bundle)
 }
 

@@ -1,21 +1,23 @@
 use std::io::Write;
+use std::sync::atomic::Ordering::Relaxed;
 
 use futures::FutureExt;
-use gather_bundle::OutputFile;
+use gather_bundle::{OutputFile, Share};
 use gather_cluster::{Failure, Kind};
 use wasmtime::Result;
 use wasmtime::component::Resource;
 
 use super::wit::files as wit;
 use crate::budget;
+use crate::choice::Fate;
 use crate::context::{Context, denied};
 use crate::guest::Guest;
-use crate::work::job::Job;
+use crate::work::job::{Job, Outcome};
 use crate::work::sink::Sink;
 
 pub enum File {
     Open(Box<OutputFile>),
-    /// A resumed run already has it, or it is of a node that was not chosen.
+    /// A resumed run already has it, or it is of a node that this run is not about.
     Kept,
     Refused(Failure),
 }
@@ -86,7 +88,15 @@ impl wit::HostFile for Guest {
         budget::count(&mut self.files, budget::FILES, "files")?;
         let (path, context) = (budget::short(path)?, &self.context);
         let (allowed, patterns) = (check_path(context, &path), &context.manifest.files.write);
-        if allowed.is_ok() && (context.run.options.chosen).leaves_out(&path, patterns.sources()) {
+        let chosen = &context.run.options.chosen;
+        let fate = chosen.of_path(&path, patterns.sources());
+        let is_unwanted = match fate {
+            Some(Fate::LeftOut) => true,
+            // A plugin that reads only objects runs in no other shard.
+            Some(Fate::InOtherShard) => context.manifest.reaches_nodes(),
+            Some(Fate::Collected) | None => false,
+        };
+        if allowed.is_ok() && is_unwanted {
             return Ok(self.table.push(File::Kept)?);
         }
         let created = allowed.and_then(|()| {
@@ -95,7 +105,12 @@ impl wit::HostFile for Guest {
         });
         let file = match created {
             Ok(file) if file.is_kept() => File::Kept,
-            Ok(file) => File::Open(Box::new(file)),
+            Ok(file) => {
+                if fate.is_none() && !chosen.has_cluster_wide() {
+                    file.learn(Share::Others);
+                }
+                File::Open(Box::new(file))
+            }
             Err(failure) => File::Refused(self.refuse(format!("write {path}"), failure)?),
         };
         Ok(self.table.push(file)?)
@@ -127,7 +142,13 @@ impl wit::HostFile for Guest {
             return Ok(());
         };
         let dependency = file.dependency(&job.request);
-        match job.outcome().now_or_never() {
+        let ended = job.outcome().now_or_never();
+        if ended.as_deref().is_some_and(Outcome::is_in_other_shard) {
+            file.learn(Share::Others);
+        } else if job.is_of_node {
+            file.learn(Share::Own);
+        }
+        match ended {
             Some(outcome) => dependency.finish(None, outcome.is_whole()),
             None => self.context.spawn(async move {
                 let whole = job.outcome().await.is_whole();
@@ -152,6 +173,10 @@ impl wit::HostFile for Guest {
     fn close(&mut self, file: Resource<File>) -> Result<()> {
         self.with_open_file(&file, |file| Ok(file.flush()?))?;
         if let File::Open(file) = self.table.delete(file)? {
+            // The plugin may have made its text from what it captured, without saying so.
+            if self.context.has_captured.load(Relaxed) {
+                file.learn(Share::Own);
+            }
             file.close();
         }
         Ok(())

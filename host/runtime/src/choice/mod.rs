@@ -1,15 +1,16 @@
-//! `--node`, `-l` and `--sample`: the nodes that a run is about.
+//! `--node`, `-l`, `--sample` and `--shard`: the nodes that a run is about.
 
 mod sample;
 mod scope;
 
 use std::collections::BTreeSet;
 
+use gather_bundle::Shard;
 use gather_cluster::{Cluster, Failure, NodeSummary, PodSummary, gpu};
 use gather_policy::Selector;
 
 pub use scope::Chosen;
-pub(crate) use scope::LEFT_OUT;
+pub(crate) use scope::{Fate, LEFT_OUT, in_other_shard, is_in_other_shard};
 
 /// Each of these narrows what the others leave.
 #[derive(Default)]
@@ -17,6 +18,7 @@ pub struct Choice {
     pub names: Vec<String>,
     pub selector: Option<Selector>,
     pub sample: Option<usize>,
+    pub shard: Option<Shard>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -31,7 +33,8 @@ pub enum ChoiceError {
 
 impl Choice {
     pub async fn apply(&self, cluster: &Cluster, targets: &[&str]) -> Result<Chosen, ChoiceError> {
-        if self.names.is_empty() && self.selector.is_none() && self.sample.is_none() {
+        let narrows = !self.names.is_empty() || self.selector.is_some() || self.sample.is_some();
+        if !narrows && self.shard.is_none() {
             return Ok(Chosen::default());
         }
         let (mut pods, mut sick) = (Vec::new(), BTreeSet::new());
@@ -58,8 +61,8 @@ impl Choice {
             });
             chosen = sample::of(chosen, &sick, size);
         }
-        let chosen = chosen.iter().map(|node| node.name.clone()).collect();
-        Ok(Chosen::of(chosen, &nodes, pods.into_iter()))
+        let chosen = narrows.then(|| chosen.iter().map(|node| node.name.clone()).collect());
+        Ok(Chosen::of(chosen, self.shard, &nodes, pods.into_iter()))
     }
 
     fn narrow<'a>(&self, all: &'a [NodeSummary]) -> Result<Vec<&'a NodeSummary>, ChoiceError> {

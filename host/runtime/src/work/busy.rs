@@ -44,6 +44,12 @@ pub(crate) struct Place(Option<Arc<Mutex<Queue>>>);
 pub(crate) type Turn = BoxFuture<'static, Option<Place>>;
 
 impl BusyNodes {
+    /// Shards run side by side, and the limit is for the whole cluster.
+    fn limit_per_shard(self, busy: usize, shards: u16) -> usize {
+        let whole = self.limit(busy);
+        (whole / usize::from(shards.max(1))).max(whole.min(1))
+    }
+
     fn limit(self, busy: usize) -> usize {
         match self {
             Self::Auto => (busy / 10).max(AT_LEAST),
@@ -85,7 +91,9 @@ impl Gate {
                 HashSet::<&String>::from_iter(pods.values().map(|pod| &pod.node)).len()
             }
         };
-        let limit = context.run.options.busy_nodes.limit(count);
+        let options = &context.run.options;
+        let shards = options.chosen.shard().map_or(1, |shard| shard.count);
+        let limit = options.busy_nodes.limit_per_shard(count, shards);
         Self {
             busy: busy.ok(),
             limit,
@@ -144,5 +152,11 @@ mod tests {
         assert_eq!("25%".parse::<BusyNodes>().unwrap().limit(3), 1);
         assert_eq!("0".parse::<BusyNodes>().unwrap().limit(100), 0);
         assert!("101%".parse::<BusyNodes>().is_err());
+    }
+
+    #[test]
+    fn shards_share_the_limit() {
+        let of_three = |limit| BusyNodes::Count(limit).limit_per_shard(100, 3);
+        assert_eq!([0, 1, 10].map(of_three), [0, 1, 3]);
     }
 }

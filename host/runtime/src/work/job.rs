@@ -6,9 +6,10 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use futures::FutureExt;
 use futures::channel::oneshot;
 use futures::future::Shared;
-use gather_bundle::{JobKey, JobRecord};
+use gather_bundle::{JobKey, JobRecord, Share};
 use gather_cluster::{Failure, Kind};
 
+use crate::choice::{in_other_shard, is_in_other_shard};
 use crate::context::Context;
 use crate::replay::record;
 use crate::work::sink::{Capture, Sink};
@@ -18,6 +19,7 @@ use crate::{DRY_RUN, Mode};
 #[allow(unreachable_pub)]
 pub struct Job {
     pub(crate) request: Arc<str>,
+    pub(crate) is_of_node: bool,
     /// Set while the job is in a batch that the guest has yet to start.
     pub(crate) held_back: Option<Arc<AtomicBool>>,
     outcome: Shared<oneshot::Receiver<Arc<Outcome>>>,
@@ -53,6 +55,10 @@ impl Outcome {
     pub(crate) fn is_whole(&self) -> bool {
         self.result.as_ref().err().is_none_or(|f| !f.kind.is_gap())
     }
+
+    pub(crate) fn is_in_other_shard(&self) -> bool {
+        self.result.as_ref().is_err_and(is_in_other_shard)
+    }
 }
 
 impl Job {
@@ -87,6 +93,7 @@ impl Task {
         let (sender, receiver) = oneshot::channel();
         let job = Job {
             request: key.request.as_str().into(),
+            is_of_node: node.is_some(),
             held_back: None,
             outcome: receiver.shared(),
         };
@@ -106,10 +113,32 @@ impl Task {
             (Sink::Refused(failure), _) => Err(failure.clone()),
             (Sink::Kept, _) => Ok(()),
             (_, Err(failure)) => Err(failure),
-            (_, Ok(work)) => return Some((self, work)),
+            (Sink::Section(section), _) if self.is_for_first_shard(section.share()) => {
+                Err(in_other_shard())
+            }
+            (_, Ok(work)) => {
+                self.claim_sink();
+                return Some((self, work));
+            }
         };
         self.finish_now(result.into());
         None
+    }
+
+    fn is_for_first_shard(&self, file: Share) -> bool {
+        let is_first = self.context.run.options.chosen.has_cluster_wide();
+        !is_first && self.node.is_none() && file == Share::Others
+    }
+
+    /// What this shard works on is its own, whatever the file is called.
+    fn claim_sink(&self) {
+        match &self.sink {
+            Sink::Section(section) => section.learn(Share::Own),
+            Sink::Capture(_) if self.node.is_some() => {
+                self.context.has_captured.store(true, Relaxed);
+            }
+            _ => {}
+        }
     }
 
     /// The same for work that a dry run leaves out and a replay has the answer to.
@@ -130,7 +159,24 @@ impl Task {
         let _ = tokio::task::spawn_blocking(|| self.finish_now(outcome)).await;
     }
 
-    pub(crate) fn finish_now(mut self, mut outcome: Outcome) {
+    pub(crate) fn finish_now(self, outcome: Outcome) {
+        match outcome.is_in_other_shard() {
+            true => self.leave_to_other_shard(outcome),
+            false => self.record(outcome),
+        }
+    }
+
+    /// With no entry in the journal, where it would hide the other shard's after a merge.
+    fn leave_to_other_shard(self, outcome: Outcome) {
+        if let Sink::Section(section) = self.sink {
+            section.learn(Share::Others);
+            section.finish(None, true);
+        }
+        self.context.progress.ended.fetch_add(1, Relaxed);
+        let _ = self.sender.send(Arc::new(outcome));
+    }
+
+    fn record(mut self, mut outcome: Outcome) {
         let context = &self.context;
         let bundle = &context.run.bundle;
         let kept = match &mut self.sink {

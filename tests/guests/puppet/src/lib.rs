@@ -65,6 +65,14 @@ fn use_the_host(words: &[&str]) -> Result<bool> {
             File::fed_by(path, |sink| batch.run_with(command, &parameters, sink));
             batch.start();
         }
+        ["run-everywhere", path, route, command] => {
+            let file = File::create(path);
+            file.write("heading\n");
+            for node in exec::nodes(route)? {
+                exec::run(&node, command, file.section());
+            }
+            file.close();
+        }
         ["run-in", path, node, pod, command] => {
             let batch = Batch::on(node).only_in(pod);
             File::fed_by(path, |sink| batch.run(command, sink));

@@ -40,12 +40,7 @@ impl Stored {
         } = export;
         let mut stage = Stage::for_new(output, with_archive, anonymize, &self.path)?;
         stage.max_size = max_size;
-        if let Some(first) = self.verify()?.into_iter().next() {
-            return Err(StoredError::Mismatched {
-                path: self.path.clone(),
-                first,
-            });
-        }
+        self.check_unchanged()?;
         let anonymizer = anonymize
             .then(|| identities::learn(self, None))
             .transpose()?;

@@ -38,13 +38,7 @@ impl Stage {
         source: &Path,
     ) -> Result<Self, StoredError> {
         let root = folder::absolute(output).map_err(unwritable(output))?;
-        let existing = root
-            .ancestors()
-            .find_map(|folder| folder.canonicalize().ok());
-        if existing
-            .zip(source.canonicalize().ok())
-            .is_some_and(|(at, source)| at.starts_with(source))
-        {
+        if folder::is_inside(&root, source) {
             return Err(StoredError::IntoItself(output.into()));
         }
         let exists = root.symlink_metadata().is_ok();

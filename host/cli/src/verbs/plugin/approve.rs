@@ -62,7 +62,7 @@ pub(crate) fn run(flags: Flags) -> Result<Exit> {
     };
 
     let mut all = match is_new || flags.defaults {
-        true => plugins::load(&[])?,
+        true => plugins::defaults()?,
         false => Vec::new(),
     };
     for loaded in named {

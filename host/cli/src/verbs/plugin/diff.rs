@@ -51,7 +51,7 @@ pub(crate) fn run(flags: Flags) -> Result<Exit> {
         (Some(path), named) => {
             let file = PolicyFile::read(path)?;
             let all = match named {
-                [] => plugins::load(&[])?,
+                [] => plugins::defaults()?,
                 _ => named
                     .iter()
                     .map(|name| plugins::named(name))

@@ -25,6 +25,6 @@ pub(crate) fn run(Flags { name }: Flags) -> Result<Exit> {
     console::result(&format!(
         "Created {name}/. Its permissions are in plugin.toml and its code is in src/lib.rs."
     ));
-    console::result(&format!("Next: cd {name} && gather plugin build"));
+    console::advice(&format!("Next: cd {name} && gather plugin build"));
     Ok(Exit::Success)
 }

@@ -40,7 +40,7 @@ pub(crate) fn run(flags: Flags) -> Result<Exit> {
     };
     describe(&artifact, &pinned, &signature);
     let file = shell_line([&*path.to_string_lossy()]);
-    console::result(&format!(
+    console::advice(&format!(
         "Nothing was approved. Next: `gather plugin inspect {file}`, \
          then `gather plugin approve {file}`."
     ));

@@ -1,0 +1,57 @@
+{{- if .Values.serviceAccount.create }}
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: {{ include "gpu-gather.account" . | quote }}
+  namespace: {{ .Release.Namespace | quote }}
+  labels:
+    {{- include "gpu-gather.labels" . | nindent 4 }}
+{{- end }}
+
+{{- if .Values.rbac.create }}
+{{- /* The rules by namespace, with "" for the cluster. */}}
+{{- $places := dict }}
+{{- $chosen := include "gpu-gather.chosen" . | replace "OPERATOR_NAMESPACE" (quote .Values.operatorNamespace) | fromYaml }}
+{{- range $rights := $chosen }}
+{{- $own := dict "" $rights.cluster }}
+{{- range $namespace, $rules := $rights.namespaces }}
+{{- $_ := set $own $namespace $rules }}
+{{- end }}
+{{- range $companion, $rules := $rights.companions }}
+{{- with get $.Values.companionNamespaces $companion }}
+{{- $_ := set $own . (concat (get $own . | default list) $rules) }}
+{{- end }}
+{{- end }}
+{{- range $namespace, $rules := $own }}
+{{- $_ := set $places $namespace (concat (get $places $namespace | default list) $rules | uniq) }}
+{{- end }}
+{{- end }}
+
+{{- /* Releases of one name in two namespaces must not share their roles. */}}
+{{- $name := printf "%s:%s" .Release.Namespace (include "gpu-gather.name" .) }}
+{{- range $namespace, $rules := $places }}
+{{- range $kind := list "Role" "RoleBinding" }}
+{{- $scope := ternary "Cluster" "" (empty $namespace) }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: {{ $scope }}{{ $kind }}
+metadata:
+  name: {{ quote $name }}
+  {{- with $namespace }}
+  namespace: {{ quote . }}
+  {{- end }}
+  labels:
+    {{- include "gpu-gather.labels" $ | nindent 4 }}
+{{- if eq $kind "Role" }}
+rules:
+  {{- toYaml $rules | nindent 2 }}
+{{- else }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: {{ $scope }}Role, name: {{ quote $name }}}
+subjects:
+  - kind: ServiceAccount
+    name: {{ include "gpu-gather.account" $ | quote }}
+    namespace: {{ $.Release.Namespace | quote }}
+{{- end }}
+{{- end }}
+{{- end }}
+{{- end }}

@@ -1,0 +1,94 @@
+//! Copies a shard's files into the merged bundle.
+
+use std::collections::{HashMap, HashSet};
+use std::fs;
+use std::io::{self, Read};
+
+use crate::bundle::lock;
+use crate::folder::{make_folders, private_file};
+use crate::paths::{ERROR_LOG, PROGRESS_LOG, RECORDED, VERSION, is_host_file};
+use crate::stored::{Stored, StoredError};
+use crate::{Bundle, FileRecord, HOST, Log, Note, Shard, assemble};
+
+/// The digest of what has been taken so far, by its path in its shard.
+pub(super) type Contents = HashMap<String, String>;
+
+/// The path in the merged bundle of each file that was taken from a shard.
+pub(super) type Names = HashMap<String, String>;
+
+pub(super) fn copy(
+    bundle: &Bundle,
+    shard: Shard,
+    stored: &Stored,
+    needless: &HashSet<String>,
+    contents: &mut Contents,
+) -> Result<Names, StoredError> {
+    let mut names = Names::new();
+    let files = stored.manifest().files.iter();
+    for file in files.filter(|file| !needless.contains(&file.path)) {
+        if let Some(name) = choose_name(bundle, shard, file, contents.get(&file.path))? {
+            names.insert(file.path.clone(), name);
+            let known = contents.entry(file.path.clone());
+            known.or_insert_with(|| file.sha256.clone());
+        }
+    }
+    stored.read_listed(|file, content| match (names.get(&file.path), &*file.path) {
+        (Some(name), _) => copy_one(bundle, file, name, content),
+        (None, PROGRESS_LOG) => append_log(bundle, Log::Progress, content),
+        (None, ERROR_LOG) => append_log(bundle, Log::Errors, content),
+        (None, _) => Ok(()),
+    })?;
+    Ok(names)
+}
+
+/// `earlier` is the digest of an earlier shard's file of the same path.
+fn choose_name(
+    bundle: &Bundle,
+    shard: Shard,
+    file: &FileRecord,
+    earlier: Option<&String>,
+) -> io::Result<Option<String>> {
+    let path = &file.path;
+    let claim = |path: &str| lock(&bundle.0.claims).claim(path).map_err(io::Error::other);
+    if path == VERSION || path.starts_with(RECORDED) {
+        return Ok(earlier.is_none().then(|| path.clone()));
+    }
+    match earlier {
+        _ if is_host_file(path) => Ok(None),
+        None => claim(path).map(Some),
+        Some(digest) if *digest == file.sha256 || file.bytes == 0 => Ok(None),
+        // A plugin has put several nodes into one file, whose format only it knows.
+        Some(_) => {
+            let name = claim(&format!("shards/{}/{path}", shard.index))?;
+            bundle.record_note(Note {
+                plugin: HOST.to_owned(),
+                node: None,
+                message: format!("{path} lacks the nodes of shard {shard}, which are in {name}"),
+            });
+            Ok(Some(name))
+        }
+    }
+}
+
+fn copy_one(
+    bundle: &Bundle,
+    file: &FileRecord,
+    name: &str,
+    content: &mut dyn Read,
+) -> io::Result<()> {
+    let unfinished = bundle.temp_path();
+    io::copy(content, &mut private_file().open(&unfinished.0)?)?;
+    let digested = assemble::digest(bundle, &unfinished.0, name)?;
+    if !digested.sha256.eq_ignore_ascii_case(&file.sha256) {
+        return Err(io::Error::other(format!("{name} changed as it was read")));
+    }
+    let destination = bundle.path().join(name);
+    make_folders(destination.parent().unwrap_or(bundle.path()))?;
+    fs::rename(&unfinished.0, destination)?;
+    bundle.keep_piece(name, digested.piece);
+    Ok(())
+}
+
+fn append_log(bundle: &Bundle, log: Log, content: &mut dyn Read) -> io::Result<()> {
+    io::copy(content, &mut lock(&bundle.0.logs)[log as usize]).map(drop)
+}

@@ -1,0 +1,83 @@
+//! Carries a shard's journal over, so that audit, replay and `serve` work on the whole.
+
+use std::collections::HashSet;
+
+use super::files::Names;
+use crate::bundle::lock;
+use crate::paths::RECORDED;
+use crate::records::Entry;
+use crate::stored::{Stored, StoredError, each_line};
+use crate::{Bundle, FileRecord, JOURNAL, JobRecord, Shard};
+
+/// Every shard records the lists that it read, also those that an earlier one holds as YAML.
+/// `printed` gains the requests for the lists that this one holds so.
+pub(super) fn recordings_made_needless(
+    stored: &Stored,
+    printed: &mut HashSet<String>,
+) -> Result<HashSet<String>, StoredError> {
+    let (mut needless, mut own) = (HashSet::new(), Vec::new());
+    each_entry(stored, |entry| {
+        let Entry::Job(job) = entry else { return };
+        let Some(file) = job.file.filter(|_| job.outcome == "ok") else {
+            return;
+        };
+        if let Some(list) = job.key.request.strip_suffix(" -o yaml") {
+            own.push(list.to_owned());
+        } else if file.starts_with(RECORDED) && printed.contains(&job.key.request) {
+            needless.insert(file);
+        }
+    })?;
+    printed.extend(own);
+    Ok(needless)
+}
+
+pub(super) fn copy(
+    bundle: &Bundle,
+    shard: Shard,
+    stored: &Stored,
+    names: &Names,
+) -> Result<(), StoredError> {
+    let renamed = |file: &FileRecord| {
+        let path = names.get(&file.path)?.clone();
+        Some(FileRecord {
+            path,
+            ..file.clone()
+        })
+    };
+    each_entry(stored, |entry| {
+        let carried = match entry {
+            Entry::Run { time, .. } => Some(Entry::Shard { shard, time }),
+            Entry::File(file) => renamed(&file).map(Entry::File),
+            Entry::Job(job) => {
+                let file = job.file.as_ref().and_then(|path| names.get(path)).cloned();
+                let range = job.range.filter(|_| file.is_some());
+                Some(Entry::Job(JobRecord { file, range, ..job }))
+            }
+            // Those that still hold are taken from the manifest.
+            Entry::Problem(_) | Entry::Note(_) => None,
+            Entry::Export { .. } | Entry::Unknown => None,
+            other => Some(other),
+        };
+        carried.into_iter().for_each(|entry| bundle.append(entry));
+    })?;
+    // The manifest was verified, so it has the last word on each file.
+    for file in stored.manifest().files.iter().filter_map(renamed) {
+        let is_known = lock(&bundle.0.journal).ledger.files.get(&file.path) == Some(&file);
+        if !is_known {
+            bundle.append(Entry::File(file));
+        }
+    }
+    Ok(())
+}
+
+fn each_entry(stored: &Stored, mut visit: impl FnMut(Entry)) -> Result<(), StoredError> {
+    let read = stored.read(JOURNAL, |content| {
+        each_line(content, |line| {
+            serde_json::from_slice(line)
+                .into_iter()
+                .for_each(&mut visit);
+            Ok(())
+        })
+    });
+    read.map(drop)
+}

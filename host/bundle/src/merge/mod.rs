@@ -1,0 +1,67 @@
+//! Joins the shards of a run into the bundle that a run without shards would have written.
+
+mod files;
+mod journal;
+mod shards;
+
+use std::collections::HashSet;
+use std::io;
+
+use crate::bundle::lock;
+use crate::stored::StoredError;
+use crate::{Bundle, BundleError, Folder, HOST, Options, Problem};
+pub use shards::{MergeError, Shards};
+
+impl Shards {
+    /// Gives a bundle that is ready to be diagnosed and finished. A resumed run can add what a
+    /// missing shard lacks.
+    pub fn merge(&self, folder: Folder, options: Options) -> Result<Bundle, StoredError> {
+        let bundle = Bundle::begin_at(folder, self.info(), options, self.started())?;
+        bundle.0.last_shard_ended.get_or_init(|| self.finished());
+        let (mut contents, mut answered) = (files::Contents::new(), HashSet::new());
+        let mut all_names = Vec::new();
+        for (shard, stored) in self.all() {
+            let needless = journal::recordings_made_needless(stored, &mut answered)?;
+            let names = files::copy(&bundle, *shard, stored, &needless, &mut contents);
+            all_names.push(names.map_err(|error| unmerged(&bundle, error))?);
+        }
+        // Of two answers to a request the later one counts, and the files show the first shard's.
+        for ((shard, stored), names) in self.all().iter().zip(&all_names).rev() {
+            journal::copy(&bundle, *shard, stored, names)?;
+        }
+        for (_, stored) in self.all() {
+            for problem in &stored.manifest().problems {
+                bundle.record_problem(problem.clone());
+            }
+            for note in &stored.manifest().notes {
+                bundle.record_note(note.clone());
+            }
+            let sick = stored.manifest().cluster.sick_nodes.iter();
+            lock(&bundle.0.sick_nodes).extend(sick.cloned());
+        }
+        for shard in self.missing() {
+            let lost = match shard.is_first() {
+                true => "its nodes and all that is cluster-wide",
+                false => "its nodes",
+            };
+            bundle.record_problem(Problem {
+                plugin: HOST.to_owned(),
+                node: None,
+                kind: "missing-shard".into(),
+                message: format!("shard {shard} was not given, so {lost} are missing"),
+            });
+        }
+        Ok(bundle)
+    }
+}
+
+fn unmerged(bundle: &Bundle, error: StoredError) -> StoredError {
+    let failed = |cause: io::Error| BundleError::NotMerged {
+        path: bundle.path().to_owned(),
+        cause,
+    };
+    match error {
+        StoredError::Write(cause) => failed(cause).into(),
+        other => other,
+    }
+}

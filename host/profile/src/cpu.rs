@@ -1,0 +1,48 @@
+//! The CPU profile: the stack of whichever thread runs, a hundred times per second of CPU time.
+
+use std::io;
+
+use pprof::{ProfilerGuard, ProfilerGuardBuilder};
+
+use crate::format::{Builder, Measure};
+
+const SAMPLES_PER_SECOND: i32 = 100;
+const PERIOD_NANOS: i64 = 1_000_000_000 / SAMPLES_PER_SECOND as i64;
+const TIME: Measure = ("cpu", "nanoseconds");
+/// A stack cannot safely be walked from inside these.
+const UNSAFE_TO_UNWIND: [&str; 3] = ["libgcc", "libunwind", "vdso"];
+const HANDLER: &str = "perf_signal_handler";
+
+pub(crate) struct Recording(ProfilerGuard<'static>);
+
+impl Recording {
+    /// Fails while there is another.
+    pub(crate) fn start() -> io::Result<Self> {
+        let builder = ProfilerGuardBuilder::default().frequency(SAMPLES_PER_SECOND);
+        match builder.blocklist(&UNSAFE_TO_UNWIND).build() {
+            Ok(guard) => Ok(Self(guard)),
+            Err(pprof::Error::Running) => Err(io::Error::other("one is being taken already")),
+            Err(other) => Err(io::Error::other(other)),
+        }
+    }
+
+    pub(crate) fn finish(self) -> io::Result<Vec<u8>> {
+        let report = self.0.report().build_unresolved();
+        drop(self);
+        let report = report.map_err(io::Error::other)?;
+        let (measures, took) = ([("samples", "count"), TIME], report.timing.duration);
+        let mut profile = Builder::new(&measures, (PERIOD_NANOS, TIME), took);
+        for (sample, count) in report.data {
+            let stack = profile.resolve(sample.frames.iter().map(|frame| frame.ip() as usize));
+            // After the handler comes the system's way back from it.
+            let handler = stack.iter().position(|name| name.contains(HANDLER));
+            let interrupted = stack.get(handler.map_or(0, |at| at + 2)..);
+            let count = count as i64;
+            profile.add(
+                interrupted.unwrap_or(&[]),
+                vec![count, count * PERIOD_NANOS],
+            );
+        }
+        profile.finish()
+    }
+}
