@@ -184,7 +184,7 @@ fn a_doubled_foreign_or_changed_shard_is_refused_and_nothing_is_written() {
         assert!(!merged.folder().exists() && !merged.archive().exists());
     };
     refuses(made_up(0, |_| {}), &["both shard 0/2"]);
-    refuses(bundle_of(&[]), &["is no shard"]);
+    refuses(bundle_of(&[("a.log", b"a")]), &["is no shard"]);
     let plugin = json!([{"name": "acme", "version": "1", "sha256": "00"}]);
     for (key, value, reason) in [
         ("/cluster/id", json!("other"), "another cluster"),

@@ -6,7 +6,9 @@ use std::time::Instant;
 use gather_bundle::{Bundle, ClusterInfo, Folder, Limits, Options, RunInfo, ToolInfo};
 use gather_redact::Redactor;
 
-const LOG_BYTES: usize = 256 << 20;
+const LOG_BYTES: usize = 16 << 20;
+/// Into one file of 256 MiB.
+const REPEATS: usize = 16;
 /// As a log comes from the socket.
 const PIECE_BYTES: usize = 32 << 10;
 
@@ -27,19 +29,28 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     };
     let bundle = Bundle::begin(Folder::create(place.path(), false)?, info, options)?;
     let log = log();
+    let pieces = || (0..REPEATS).flat_map(|_| log.chunks(PIECE_BYTES));
+    let speed_since =
+        |start: Instant| (log.len() * REPEATS) as f64 / 1e6 / start.elapsed().as_secs_f64();
 
     let started = Instant::now();
     let mut file = bundle.create("example", "example.log")?;
     let mut section = file.section();
-    for piece in log.chunks(PIECE_BYTES) {
+    for piece in pieces() {
         section.write_all(piece)?;
     }
     section.finish(None, true);
     file.close();
-    let speed = log.len() as f64 / 1e6 / started.elapsed().as_secs_f64();
+    let speed = speed_since(started);
+
+    // In a virtual machine, fresh pages for the file can cost more than all the rest.
+    let (started, mut bare) = (Instant::now(), tempfile::tempfile()?);
+    pieces().try_for_each(|piece| bare.write_all(piece))?;
+    let bare_speed = speed_since(started);
 
     let record = bundle.settled_files().pop().ok_or("nothing was written")?;
     println!("{speed:.0} MB/s, {} secrets masked", record.redactions);
+    println!("{bare_speed:.0} MB/s for writing alone");
     Ok(())
 }
 

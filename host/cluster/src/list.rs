@@ -87,14 +87,15 @@ impl List {
     }
 
     /// Prints these objects as `kubectl get -o yaml` does, and gives their count of redactions.
+    /// With no `list_kind` there is no list around them.
     pub fn write_yaml(
         &self,
         indices: &[usize],
-        as_list: bool,
+        list_kind: Option<&str>,
         output: &mut dyn Write,
     ) -> Result<u64, Failure> {
         let mut output = BufWriter::with_capacity(64 << 10, output);
-        let mut list = as_list.then(gather_print::YamlList::new);
+        let mut list = list_kind.map(|_| gather_print::YamlList::new());
         for &index in indices {
             let object: Value = self.parse(index)?;
             match &mut list {
@@ -102,8 +103,8 @@ impl List {
                 None => gather_print::yaml_object(&object, &mut output)?,
             }
         }
-        if let Some(list) = list {
-            list.finish(&mut output)?;
+        if let Some((list, kind)) = list.zip(list_kind) {
+            list.finish_as(kind, &mut output)?;
         }
         output.flush()?;
         Ok(indices.iter().map(|&i| self.items[i].redactions).sum())

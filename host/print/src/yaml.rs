@@ -50,10 +50,14 @@ impl YamlList {
     }
 
     pub fn finish(self, output: &mut dyn Write) -> io::Result<()> {
+        self.finish_as("List", output)
+    }
+
+    pub fn finish_as(self, kind: &str, output: &mut dyn Write) -> io::Result<()> {
         if !self.has_items {
             output.write_all(b"apiVersion: v1\nitems: []\n")?;
         }
-        output.write_all(b"kind: List\nmetadata:\n  resourceVersion: \"\"\n")
+        writeln!(output, "kind: {kind}\nmetadata:\n  resourceVersion: \"\"")
     }
 }
 

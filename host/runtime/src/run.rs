@@ -44,6 +44,8 @@ pub struct Options {
     pub chosen: Chosen,
     /// No older log lines are wanted.
     pub since: Option<jiff::Timestamp>,
+    /// Whether `oc adm must-gather` will copy the bundle.
+    pub is_for_oc: bool,
     /// Cancelled to end the run early.
     pub stop: CancellationToken,
 }

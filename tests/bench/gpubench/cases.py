@@ -35,6 +35,8 @@ def throughput(bench: Bench) -> None:
         speeds = [float(re.findall(r"(\d+) MB/s", text)[0]) for text in printed]
         spread = f"{min(speeds):.0f} to {max(speeds):.0f}"
         at_least(f"{what}, MB/s on a core ({spread})", median(speeds), target)
+        if bare := re.findall(r"(\d+) MB/s for writing alone", "".join(printed)):
+            print(f"- writing alone, MB/s: {median(map(float, bare)):.0f}")
 
 
 def logs(bench: Bench) -> None:

@@ -14,11 +14,16 @@ use crate::puppet::Puppet;
 use crate::stored::verify;
 use crate::support::{CACHE_HOME, GATHER, Run, Said, assert_some_line, lab, offline, stdout_of};
 
+/// oc copies with rsync where it finds one, and else with tar.
+const WITH_RSYNC: &str = r#"exec oc "$@""#;
+const WITH_TAR: &str = r#"exec env PATH= "$(command -v oc)" "$@""#;
+
 /// Gives what oc copied.
-fn must_gather(lab: &Lab, image: &str, arguments: &[&str]) -> Run {
+fn must_gather(lab: &Lab, way: &str, image: &str, arguments: &[&str]) -> Run {
     let run = Run::new();
     let destination = run.temp.path().join("oc");
-    let mut oc = lab.command("oc");
+    let mut oc = lab.command("sh");
+    oc.args(["-c", way, "sh"]);
     oc.args([
         "adm",
         "must-gather",
@@ -27,6 +32,11 @@ fn must_gather(lab: &Lab, image: &str, arguments: &[&str]) -> Run {
     ]);
     oc.args(["--image", image, "--dest-dir"]).arg(&destination);
     let said = stdout_of(oc.args(arguments));
+    assert_eq!(
+        said.contains("receiving incremental file list"),
+        way == WITH_RSYNC,
+        "{said}"
+    );
     let entries = fs::read_dir(destination)
         .unwrap()
         .map(|entry| entry.unwrap().path());
@@ -78,11 +88,12 @@ fn with_layer(root: &Path, work: &Path, name: &str) -> PathBuf {
 
 #[test]
 fn the_real_oc_gathers_with_the_image_and_with_a_sites_layer_on_it() {
-    let Some(lab) = lab_with_image(&["oc", "skopeo"]) else {
+    let Some(lab) = lab_with_image(&["oc", "skopeo", "rsync"]) else {
         return;
     };
     let run = must_gather(
         &lab,
+        WITH_RSYNC,
         &format!("localhost/gpu-gather:{VERSION}"),
         &["--since=90m"],
     );
@@ -93,6 +104,13 @@ fn the_real_oc_gathers_with_the_image_and_with_a_sites_layer_on_it() {
     assert!(run.has("nvidia-bug-report_gpu-0003.log.gz") && run.has("report.html"));
     assert!(run.has("gather.logs") && run.has("pprof/heap.pb.gz"));
     assert_eq!(crate::never_leak::files_with(&run, "CANARY"), [""; 0]);
+    let page = fs::read_to_string(run.temp.path().join("oc/event-filter.html")).unwrap();
+    assert!(page.contains("nvidia-dcgm-exporter-n0002"));
+    let replayed = crate::replay::replay(&run.folder());
+    let events = run
+        .text("state/events.yaml")
+        .replace("kind: EventList", "kind: List");
+    assert_eq!(replayed.exits(0).text("state/events.yaml"), events);
 
     let work = TempDir::new().unwrap();
     let site = work.path().join("root/etc/gpu-gather");
@@ -107,7 +125,7 @@ fn the_real_oc_gathers_with_the_image_and_with_a_sites_layer_on_it() {
     lab.control(&["load", layered.to_str().unwrap()]);
 
     let command = r#"/usr/bin/gather --only=puppet --set "puppet.script=[[\"write\",\"out/who\",\"$(id -u) site-1234\"]]""#;
-    let run = must_gather(&lab, "localhost/site:1", &["--", command]);
+    let run = must_gather(&lab, WITH_TAR, "localhost/site:1", &["--", command]);
     let written = run.text("out/who");
     assert!(
         written.starts_with("65532 ") && !written.contains("1234"),

@@ -153,6 +153,7 @@ async fn collect(
         busy_nodes: flags.pace.busy_nodes.unwrap_or_default(),
         chosen,
         since,
+        is_for_oc: invocation::is_must_gather(),
         stop: stop.token.clone(),
     };
     gather_runtime::collect(cluster, bundle.clone(), assignments, options).await;

@@ -68,7 +68,7 @@ impl Replay {
 /// item of the list starts a line with a dash.
 fn items_of(list: &str) -> Result<Vec<Value>, Failure> {
     let items = list
-        .rsplit_once("\nkind: List\n")
+        .rsplit_once("\nkind: ")
         .map_or(list, |(items, _)| items);
     let parse = |item: &str| from_yaml(&format!("  {item}\n"));
     items.split("\n- ").skip(1).map(parse).collect()

@@ -6,6 +6,7 @@ use std::sync::{Arc, OnceLock};
 use gather_cluster::{Failure, List, Query};
 use sha2::{Digest, Sha256};
 
+use crate::Options;
 use crate::context::Context;
 use crate::work::job::Task;
 use crate::work::sink::Sink;
@@ -68,13 +69,22 @@ pub(crate) async fn save_yaml(task: Task, selection: Selection) {
     let run = task.context.run.clone();
     print(task, move |sink| {
         let (list, kept) = selected?;
-        let redactions = list.write_yaml(&kept, selection.query.name.is_none(), sink)?;
+        let redactions = list.write_yaml(&kept, list_kind(&selection.query, &run.options), sink)?;
         if selection.only.is_none() {
             crate::lock(&run.printed).insert(selection.query);
         }
         Ok(redactions)
     })
     .await;
+}
+
+fn list_kind(query: &Query, options: &Options) -> Option<&'static str> {
+    match (&query.name, query.resource.as_str()) {
+        (Some(_), _) => None,
+        // oc reads each events.yaml that it has copied, and panics at any other kind.
+        (None, "events") if options.is_for_oc => Some("EventList"),
+        (None, _) => Some("List"),
+    }
 }
 
 pub(crate) async fn save_table(task: Task, selection: Selection, wide: bool) {
