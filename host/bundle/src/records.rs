@@ -33,6 +33,9 @@ pub struct ClusterInfo {
     pub chosen_nodes: Vec<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub shard: Option<Shard>,
+    /// The time from which logs were asked for.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub since: Option<String>,
 }
 
 impl ClusterInfo {

@@ -10,7 +10,16 @@ pub(crate) struct Pool {
     front_of_line: Semaphore,
     /// Half of the slots: sick nodes may hang, and must leave some for the others.
     fast_lane: Arc<Semaphore>,
+    gives_way_to: Precedence,
 }
+
+/// While anyone claims it, the ordinary jobs of some pools get no slots.
+#[derive(Clone, Default)]
+pub(crate) struct Precedence {
+    claims: watch::Sender<usize>,
+}
+
+pub(crate) struct Claim<'a>(&'a Precedence);
 
 /// Leave to work, until it is dropped.
 #[derive(Default)]
@@ -31,6 +40,14 @@ impl Pool {
             slots: Arc::new(Semaphore::new(size)),
             front_of_line: Semaphore::new(1),
             fast_lane: Arc::new(Semaphore::new(size / 2)),
+            gives_way_to: Precedence::default(),
+        }
+    }
+
+    pub(crate) fn giving_way_to(self, precedence: &Precedence) -> Self {
+        Self {
+            gives_way_to: precedence.clone(),
+            ..self
         }
     }
 
@@ -40,12 +57,31 @@ impl Pool {
             urgent.await;
             slot.add(&self.fast_lane).await;
         };
+        let wait_in_line = async {
+            let front = self.front_of_line.acquire().await;
+            let mut claims = self.gives_way_to.claims.subscribe();
+            let _ = claims.wait_for(|claims| *claims == 0).await;
+            front.ok()
+        };
         let _front = tokio::select! {
             biased;
             () = overtake => None,
-            front = self.front_of_line.acquire() => front.ok(),
+            front = wait_in_line => front,
         };
         slot.add(&self.slots).await;
+    }
+}
+
+impl Precedence {
+    pub(crate) fn claim(&self) -> Claim<'_> {
+        self.claims.send_modify(|claims| *claims += 1);
+        Claim(self)
+    }
+}
+
+impl Drop for Claim<'_> {
+    fn drop(&mut self) {
+        self.0.claims.send_modify(|claims| *claims -= 1);
     }
 }
 
@@ -122,6 +158,21 @@ mod tests {
         let place = |number| order.iter().position(|it| *it == number).unwrap();
         assert!(place(10) < place(6) && place(11) < place(6), "{order:?}");
         assert!(place(12) > place(9), "{order:?}");
+    }
+
+    #[test]
+    fn only_ordinary_jobs_give_way_and_only_until_the_last_claim_ends() {
+        let precedence = Precedence::default();
+        let pool = Pool::new(4).giving_way_to(&precedence);
+        let (mut one, mut other) = (Slot::default(), Slot::default());
+        let mut claims = vec![precedence.claim(), precedence.claim()];
+        let mut ordinary = Box::pin(pool.add_to(&mut one, std::future::pending()));
+        assert!(pool.add_to(&mut other, async {}).now_or_never().is_some());
+        while !claims.is_empty() {
+            assert!((&mut ordinary).now_or_never().is_none());
+            claims.pop();
+        }
+        assert!(ordinary.now_or_never().is_some());
     }
 
     #[test]

@@ -13,7 +13,7 @@ use futures::FutureExt;
 use tokio::sync::{Semaphore, SetOnce};
 
 use crate::health::Health;
-use crate::pool::{Exclusive, Pool, Slot};
+use crate::pool::{Exclusive, Pool, Precedence, Slot};
 use crate::{Cluster, lock};
 
 const LOGS_PER_NODE: usize = 4;
@@ -36,8 +36,10 @@ pub(crate) struct Schedule {
     commands: Pool,
     long_commands: Pool,
     starts: Pool,
-    /// Each second that a long command waits to start is added to the run.
     long_starts: Pool,
+    /// Each second that a long command takes to start is added to the run, whereas other work can
+    /// be done while it runs.
+    long_start: Precedence,
     nodes: Mutex<HashMap<String, Arc<Node>>>,
 }
 
@@ -61,14 +63,16 @@ impl Schedule {
         let concurrency = concurrency.min(affordable / 4).max(1);
         let requests = concurrency.div_ceil(4);
         let left = affordable.saturating_sub(2 * (concurrency + requests));
+        let long_start = Precedence::default();
         Self {
             requests: limit(requests),
-            logs: Pool::new(concurrency),
-            ports: Pool::new(requests),
-            commands: Pool::new(concurrency),
+            logs: Pool::new(concurrency).giving_way_to(&long_start),
+            ports: Pool::new(requests).giving_way_to(&long_start),
+            commands: Pool::new(concurrency).giving_way_to(&long_start),
             long_commands: Pool::new(left.clamp(1, concurrency * LONG_COMMANDS_PER_SLOT)),
             starts: Pool::new(STARTS_AT_ONCE),
             long_starts: Pool::new(STARTS_AT_ONCE),
+            long_start,
             nodes: Mutex::default(),
         }
     }
@@ -79,6 +83,7 @@ impl Schedule {
         long: bool,
         start: impl Future<Output = T>,
     ) -> T {
+        let claim = long.then(|| self.long_start.claim());
         let mut slot = Slot::default();
         let starts = if long {
             &self.long_starts
@@ -90,7 +95,7 @@ impl Schedule {
         if let Ok(started) = tokio::time::timeout(LONGEST_START, &mut start).await {
             return started;
         }
-        drop(slot);
+        drop((slot, claim));
         start.await
     }
 

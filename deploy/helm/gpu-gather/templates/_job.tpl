@@ -44,7 +44,7 @@ backoffLimitPerIndex: 2
 {{- else -}}
 backoffLimit: 2
 {{- end }}
-# A second pod would find the folder locked by the one that is still wrapping up.
+# A second pod would find the folder locked by one that has not ended yet.
 podReplacementPolicy: Failed
 template:
   metadata:
@@ -56,6 +56,8 @@ template:
     {{- end }}
   spec:
     serviceAccountName: {{ include "gpu-gather.account" . | quote }}
+    # An evicted pod need not wrap up: the next one resumes its run.
+    terminationGracePeriodSeconds: 1
     {{- include "gpu-gather.pod" . | nindent 4 }}
     containers:
       - name: gather

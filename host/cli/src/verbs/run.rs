@@ -126,9 +126,17 @@ async fn collect(
         anyhow::Ok((cluster, assignments, origin, chosen))
     };
     let prepared = stop.token.run_until_cancelled(prepare).await;
-    let (cluster, assignments, origin, chosen) =
+    let (cluster, assignments, mut origin, chosen) =
         prepared.ok_or_else(|| anyhow!("{} before anything was collected", stop.reason()))??;
 
+    // A replay must ask for what was asked for then.
+    let recorded = origin
+        .info
+        .since
+        .as_ref()
+        .and_then(|time| time.parse().ok());
+    let since = flags.scope.since().or(recorded);
+    origin.info.since = since.map(|time| format!("{time:.0}"));
     let bundle = begin(
         flags,
         folder,
@@ -139,7 +147,6 @@ async fn collect(
     )?;
     display.log_to(&bundle);
     announce(flags, &bundle, &origin.info);
-    let since = flags.scope.since();
     scope::announce(&bundle, &chosen, since);
     stop.announce_when_stopped();
     let watched = assignments.iter();
