@@ -23,7 +23,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 pub use analysis::*;
 pub use choice::{Choice, ChoiceError, Chosen};
 pub use plugin::Plugin;
-pub use progress::Progress;
+pub use progress::{Progress, time_to_go};
 pub use replay::{CLOCK, Replay};
 pub use run::{Assignment, Mode, Options, collect};
 pub use work::busy::BusyNodes;

@@ -1,7 +1,11 @@
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::time::Duration;
 
 use crate::lock;
+
+/// A run that has stalled has no end in sight.
+const LONGEST_ESTIMATE: Duration = Duration::from_secs(24 * 3600);
 
 /// How far one plugin is, for a display to read.
 #[derive(Default)]
@@ -40,5 +44,32 @@ impl Progress {
     /// The plugin's own words, which may hold anything.
     pub fn status(&self) -> String {
         lock(&self.status).clone()
+    }
+}
+
+/// From each plugin's jobs that are left and jobs per second. They share the cluster, so one that
+/// stands still behind the others gets their speed when they end.
+pub fn time_to_go(paces: &[(u64, f64)]) -> Option<Duration> {
+    let left: u64 = paces.iter().map(|pace| pace.0).sum();
+    let speed: f64 = paces.iter().map(|pace| pace.1).sum();
+    let time = Duration::try_from_secs_f64(left as f64 / speed).ok()?;
+    (time < LONGEST_ESTIMATE).then_some(time)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_plugin_that_waits_for_the_others_does_not_inflate_the_estimate() {
+        let estimate = time_to_go(&[(6000, 0.0001), (6000, 20.0)]);
+        assert_eq!(estimate.map(|time| time.as_secs()), Some(599));
+    }
+
+    #[test]
+    fn a_stalled_run_has_no_estimate() {
+        assert_eq!(time_to_go(&[(6000, 0.0)]), None);
+        assert_eq!(time_to_go(&[(6000, 0.0001)]), None);
+        assert_eq!(time_to_go(&[]), None);
     }
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use bytesize::ByteSize;
 use gather_bundle::Bundle;
-use gather_runtime::Progress;
+use gather_runtime::{Progress, time_to_go};
 use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
 use tokio::task::JoinHandle;
 use tokio::time::{Instant, interval};
@@ -14,8 +14,6 @@ use super::{counted, printable};
 
 const REDRAW: Duration = Duration::from_millis(100);
 const PLAIN_LINE: Duration = Duration::from_secs(5);
-/// A plugin that has stalled has no end in sight.
-const LONGEST_ESTIMATE_SECONDS: u64 = 24 * 3600;
 
 type Watched = Vec<(String, Arc<Progress>)>;
 
@@ -108,14 +106,21 @@ async fn follow(rows: Vec<Row>, total: ProgressBar, bundle: Bundle, is_hidden: b
 }
 
 fn to_go(running: &[&Row]) -> String {
-    let estimate = |row: &&Row| Some((row.progress.bytes_to_come()?, row.bar.eta()));
-    let (sizes, times): (Vec<u64>, Vec<Duration>) = running.iter().filter_map(estimate).unzip();
-    // Plugins share the cluster, so the slowest gets faster as the others end.
-    let seconds = times
-        .iter()
-        .map(|time| time.as_secs().min(LONGEST_ESTIMATE_SECONDS));
-    let time = match seconds.sum::<u64>().checked_div(times.len() as u64) {
-        None | Some(0 | LONGEST_ESTIMATE_SECONDS) => return String::new(),
+    let sizes = Vec::from_iter(
+        running
+            .iter()
+            .filter_map(|row| row.progress.bytes_to_come()),
+    );
+    let pace = |row: &&Row| {
+        let (ended, started) = row.progress.jobs();
+        (started.saturating_sub(ended), row.bar.per_sec())
+    };
+    let time = time_to_go(&Vec::from_iter(running.iter().map(pace)));
+    let time = match time
+        .filter(|_| !sizes.is_empty())
+        .map(|time| time.as_secs())
+    {
+        None | Some(0) => return String::new(),
         Some(seconds @ ..120) => format!("{seconds} s"),
         Some(seconds) => format!("{} min", seconds / 60),
     };
