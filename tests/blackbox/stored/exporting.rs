@@ -160,7 +160,7 @@ fn export_overwrites_nothing_and_leaves_nothing_when_it_refuses() {
             BTreeMap::from([(taken.into(), b"mine".into())])
         );
     }
-    export_to(&run.folder(), &run.folder().join("x"), &[]).refuses(1, &["inside the bundle"]);
+    export_to(&run.folder(), &run.folder().join("x"), &[]).refuses(1, &["inside a bundle"]);
 
     let place = Run::new();
     fs::create_dir(place.folder()).unwrap();
