@@ -132,8 +132,17 @@ start_kubernetes() {
     "${PYTHON:?}" code/lab relay "${RTT_MS:?}" > relay.log 2>&1 &
     touch booted
     until ctr -n k8s.io images import "${IMAGES:?}"; do sleep 0.5; done
-    kubelet --config=kubelet.yaml --kubeconfig=admin.kubeconfig --node-ip="$NODE_IP" \
-        > kubelet.log 2>&1 &
+    run_kubelet > kubelet.log 2>&1 &
+}
+
+# A kubelet can die while pods come and go, and systemd would start it again. In other labs it stays
+# dead, so that tests notice a client that kills it.
+run_kubelet() {
+    until kubelet --config=kubelet.yaml --kubeconfig=admin.kubeconfig --node-ip="$NODE_IP"; do
+        echo "the kubelet exited with $?"
+        [ -n "$CONTROLLERS" ] || return
+        sleep 1
+    done
 }
 
 # Not those for nodes, DaemonSets and garbage, which would take the virtual nodes' pods away.

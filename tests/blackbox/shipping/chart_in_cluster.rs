@@ -86,6 +86,8 @@ fn a_job_an_indexed_job_and_a_cron_job_gather_from_inside() {
     assert!(whole.has("nvidia-bug-report_gpu-0003.log.gz") && !whole.has("version"));
     assert!(whole.said.stdout.contains("Nothing is missing."));
 
+    let restart_this_labs_kubelet = "pkill -KILL --ns $$ --nslist net --exact kubelet";
+    stdout_of(lab.command("sh").args(["-c", restart_this_labs_kubelet]));
     let merged = follow(&lab, &install(&lab, &[quick, "shards=3"]));
     assert_eq!(merged.problems(), [""; 0]);
     assert_eq!(merged.complete(), whole.complete());
