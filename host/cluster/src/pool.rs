@@ -44,6 +44,15 @@ impl Pool {
         }
     }
 
+    /// For the same slots.
+    pub(crate) fn second_line(&self) -> Self {
+        Self {
+            slots: self.slots.clone(),
+            fast_lane: self.fast_lane.clone(),
+            ..Self::new(0)
+        }
+    }
+
     pub(crate) fn giving_way_to(self, precedence: &Precedence) -> Self {
         Self {
             gives_way_to: precedence.clone(),

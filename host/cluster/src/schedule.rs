@@ -21,7 +21,9 @@ const PORTS_PER_NODE: usize = 3;
 const COMMANDS_PER_NODE: usize = 3;
 /// Long commands wait on their nodes, not on us, so many more of them fit.
 const LONG_COMMANDS_PER_SLOT: usize = 4;
-/// Starting a process is the costly part of an exec, and a runtime starts them one by one.
+/// Starting a process is the costly part of an exec, and more at once gain nothing. With twelve
+/// starting in one container, as in the lab, containerd 1.6 overruns its queue of 32 exits and then
+/// handles one a second.
 const STARTS_AT_ONCE: usize = 6;
 /// A start that takes longer is waiting for a sick node, and must not hold up the others.
 const LONGEST_START: Duration = Duration::from_secs(3);
@@ -64,14 +66,15 @@ impl Schedule {
         let requests = concurrency.div_ceil(4);
         let left = affordable.saturating_sub(2 * (concurrency + requests));
         let long_start = Precedence::default();
+        let long_starts = Pool::new(STARTS_AT_ONCE);
         Self {
             requests: limit(requests),
             logs: Pool::new(concurrency).giving_way_to(&long_start),
             ports: Pool::new(requests).giving_way_to(&long_start),
             commands: Pool::new(concurrency).giving_way_to(&long_start),
             long_commands: Pool::new(left.clamp(1, concurrency * LONG_COMMANDS_PER_SLOT)),
-            starts: Pool::new(STARTS_AT_ONCE),
-            long_starts: Pool::new(STARTS_AT_ONCE),
+            starts: long_starts.second_line().giving_way_to(&long_start),
+            long_starts,
             long_start,
             nodes: Mutex::default(),
         }
@@ -109,20 +112,7 @@ impl Schedule {
 impl Cluster {
     pub fn node(&self, name: &str) -> Arc<Node> {
         let mut nodes = lock(&self.0.schedule.nodes);
-        let node = nodes.entry(name.to_owned()).or_insert_with(|| {
-            Arc::new(Node {
-                logs: limit(LOGS_PER_NODE),
-                ports: limit(PORTS_PER_NODE),
-                commands: limit(COMMANDS_PER_NODE),
-                long_commands: limit(1),
-                gpu: Exclusive::default(),
-                health: Default::default(),
-                sick: SetOnce::new(),
-                troubled: AtomicBool::new(false),
-                unkillable: OnceLock::new(),
-            })
-        });
-        node.clone()
+        nodes.entry(name.to_owned()).or_default().clone()
     }
 
     pub(crate) fn bring_forward(&self, sick_nodes: BTreeSet<String>) {
@@ -149,6 +139,22 @@ impl Cluster {
         match touches_gpu {
             true => node.gpu.with(|| node.take(own, shared)).await,
             false => node.take(own, shared).await,
+        }
+    }
+}
+
+impl Default for Node {
+    fn default() -> Self {
+        Self {
+            logs: limit(LOGS_PER_NODE),
+            ports: limit(PORTS_PER_NODE),
+            commands: limit(COMMANDS_PER_NODE),
+            long_commands: limit(1),
+            gpu: Exclusive::default(),
+            health: Default::default(),
+            sick: SetOnce::new(),
+            troubled: AtomicBool::new(false),
+            unkillable: OnceLock::new(),
         }
     }
 }
@@ -182,4 +188,31 @@ impl Node {
 
 fn limit(size: usize) -> Arc<Semaphore> {
     Arc::new(Semaphore::new(size))
+}
+
+#[cfg(test)]
+mod tests {
+    use std::cell::{Cell, RefCell};
+
+    use super::*;
+
+    #[tokio::test]
+    async fn long_and_short_starts_share_one_cap_and_the_long_go_first() {
+        let (schedule, node) = (Schedule::new(32, 1024), Node::default());
+        let (starting, most, order) = (Cell::new(0), Cell::new(0), RefCell::new(Vec::new()));
+        let start = async |long| {
+            order.borrow_mut().push(long);
+            starting.set(starting.get() + 1);
+            most.set(most.get().max(starting.get()));
+            tokio::task::yield_now().await;
+            starting.set(starting.get() - 1);
+        };
+        let kinds = [[false; STARTS_AT_ONCE], [true; STARTS_AT_ONCE]].concat();
+        let jobs = kinds.repeat(2).into_iter();
+        futures::future::join_all(jobs.map(|long| schedule.paced_start(&node, long, start(long))))
+            .await;
+        assert_eq!(most.get(), STARTS_AT_ONCE);
+        let expected = [false, true, true, false].map(|long| [long; STARTS_AT_ONCE]);
+        assert_eq!(order.into_inner(), expected.concat());
+    }
 }
