@@ -66,6 +66,23 @@ fn a_batch_is_one_exec_with_each_result_apart() {
 }
 
 #[test]
+fn no_zombie_stays_in_a_container_whose_first_process_reaps_none() {
+    let lab = lab!();
+    let route = DRIVER_ROUTE.replace("nvidia-driver-daemonset", "gpu-feature-discovery");
+    let count = command("zombies", "cat /proc/[0-9]*/status | grep -c zombie; :", "");
+    let puppet = Puppet::new(&(route + &count));
+    let counts = [(); 4].map(|()| {
+        let run = puppet.run(&lab, &[&["run", "out/count", "gpu-0001", "zombies"]]);
+        run.exits(0)
+            .text("out/count")
+            .trim()
+            .parse::<u32>()
+            .unwrap()
+    });
+    assert_eq!(counts, [counts[0]; 4]);
+}
+
+#[test]
 fn a_parameter_is_one_argument_and_stays_text() {
     let lab = lab!();
     let command = "[[command]]\nname = 'echo'\nroute = 'driver'\n\

@@ -153,6 +153,8 @@ while [ $# -gt 0 ]; do
 done
 remove_folder && removed=clean || removed=dirty
 kill -9 $watcher
+# Or it stays a zombie, where PID 1 reaps none.
+wait $watcher
 # Ends what the commands left running in the background.
 trap '' TERM
 kill -TERM -$$
