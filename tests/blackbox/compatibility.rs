@@ -113,25 +113,33 @@ impl<'a> Oracle<'a> {
 
 /// Ages move on between two readings, and the columns around them with their widths.
 fn ageless(text: &str) -> String {
+    // Whole minutes look like millicores, and are told apart by what follows.
     static AGE: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"\b\d+(s|m\d+s|h(\d+m)?|d(\d+h)?)\b|\b\d+m( ago|$|  )").unwrap()
+        Regex::new(r"\b\d+(s|m\d+s|h(\d+m)?|d(\d+h)?)\b|\b\d+m(?<next>$|  | ago| \(x|\))").unwrap()
     });
-    static PADDING: LazyLock<Regex> = LazyLock::new(|| Regex::new(r" {2,}|-{3,}").unwrap());
+    static PADDING: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"( |-{3,})+").unwrap());
     let line = |line: &str| match line.contains("  ") && has_aged_columns(text, line) {
         true => PADDING
-            .replace_all(&AGE.replace_all(line, "AGE  "), " ")
-            .replace(" ago", ""),
+            .replace_all(&AGE.replace_all(line, "AGE$next"), " ")
+            .into_owned(),
         false => line.to_owned(),
     };
-    let squeeze = |line: String| line.split_whitespace().collect::<Vec<_>>().join(" ");
-    let lines = text.split('\n').map(|l| {
-        if line(l) == l {
-            l.to_owned()
-        } else {
-            squeeze(line(l))
+    text.split('\n').map(line).collect::<Vec<_>>().join("\n")
+}
+
+#[test]
+fn ages_on_the_minute_are_masked_like_others_and_millicores_are_not() {
+    for table in [
+        "NAME  RESTARTS  AGE\npod  1 (@ ago)  @",
+        "Events:\n  Normal  Pulled  @ (x2 over @)  kubelet\n  Normal  Started  @  kubelet",
+    ] {
+        let at = |age| ageless(&table.replace('@', age));
+        for later in ["2m", "2m1s", "10m", "3h5m"] {
+            assert_eq!(at("119s"), at(later));
         }
-    });
-    lines.collect::<Vec<_>>().join("\n")
+    }
+    let asking = |cpu| ageless(&format!("Non-terminated Pods:\n  pod  {cpu} (0%)  2m"));
+    assert_ne!(asking("10m"), asking("20m"));
 }
 
 /// Whether the line is in a table: all of `kubectl get`, or the events and pods of a description.
