@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::Path;
 
-use sha2::{Digest, Sha256};
+use ring::digest::{Context, SHA256};
 
 use crate::archive::Piece;
 use crate::bundle::lock;
@@ -138,7 +138,7 @@ pub(crate) fn digest_content(
     piece: Option<TempPath>,
 ) -> io::Result<Digested> {
     let mut piece = piece.map(Piece::start).transpose()?;
-    let (mut hasher, mut bytes) = (Sha256::new(), 0);
+    let (mut hasher, mut bytes) = (Context::new(&SHA256), 0);
     let mut buffer = vec![0; size.clamp(1, 128 << 10) as usize];
     loop {
         let count = content.read(&mut buffer)?;
@@ -153,7 +153,7 @@ pub(crate) fn digest_content(
     }
     Ok(Digested {
         bytes,
-        sha256: hex::encode(hasher.finalize()),
+        sha256: hex::encode(hasher.finish()),
         piece: piece.map(|piece| piece.finish()).transpose()?,
     })
 }

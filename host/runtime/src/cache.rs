@@ -8,8 +8,8 @@ use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use ring::digest::{Context, Digest, SHA256, SHA256_OUTPUT_LEN};
 use rustix::fs::{Mode, OFlags};
-use sha2::{Digest, Sha256};
 use wasmtime::Engine;
 use wasmtime::component::Component;
 
@@ -47,8 +47,8 @@ impl Entry {
         file.metadata().ok().filter(is_private)?;
         let mut bytes = Vec::new();
         file.read_to_end(&mut bytes).ok()?;
-        let (code, checksum) = bytes.split_last_chunk()?;
-        (self.checksum(code) == *checksum).then_some(())?;
+        let (code, checksum) = bytes.split_last_chunk::<SHA256_OUTPUT_LEN>()?;
+        (self.checksum(code).as_ref() == checksum).then_some(())?;
         // SAFETY: only this user can have written the file, and the checksum shows that it is what
         // `store` wrote for this plugin and this compiler.
         #[allow(unsafe_code)]
@@ -62,13 +62,15 @@ impl Entry {
         let code = component.serialize().ok()?;
         let mut file = tempfile::NamedTempFile::new_in(&self.path).ok()?;
         file.write_all(&code).ok()?;
-        file.write_all(&self.checksum(&code)).ok()?;
+        file.write_all(self.checksum(&code).as_ref()).ok()?;
         file.persist(self.path.join(&self.name)).ok().map(drop)
     }
 
-    fn checksum(&self, code: &[u8]) -> [u8; 32] {
-        let named = Sha256::new_with_prefix(&self.name);
-        named.chain_update(code).finalize().into()
+    fn checksum(&self, code: &[u8]) -> Digest {
+        let mut hasher = Context::new(&SHA256);
+        hasher.update(self.name.as_bytes());
+        hasher.update(code);
+        hasher.finish()
     }
 
     fn remove_old_entries(&self) {

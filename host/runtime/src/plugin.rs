@@ -2,7 +2,7 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use gather_policy::{ComponentError, Manifest, embedded_manifest};
-use sha2::{Digest, Sha256};
+use ring::digest::{SHA256, digest};
 
 /// A component and the manifest inside it. Nothing has been compiled or run.
 pub struct Plugin {
@@ -16,7 +16,7 @@ impl Plugin {
         let component = component.into();
         Ok(Self {
             manifest: Arc::new(embedded_manifest(&component)?),
-            sha256: hex::encode(Sha256::digest(&component)),
+            sha256: hex::encode(digest(&SHA256, &component)),
             component,
         })
     }
