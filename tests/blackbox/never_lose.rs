@@ -84,9 +84,13 @@ fn what_was_cut_once_is_fetched_again() {
     let lab = lab!();
     let arguments = ["--only", "bug-report,operand-logs"];
     let healthy = gather(&lab, &arguments);
-    lab.fault("gpu-0003", "cut:1@/exec/ cut:2@nvidia-driver-ctr?");
+    // In full, since an exec's URL ends in the container's name too.
+    let log = "/containerLogs/gpu-operator/nvidia-driver-daemonset-n0003/nvidia-driver-ctr?";
+    lab.fault("gpu-0003", &format!("cut:1@/exec/ cut:2@{log}"));
     let run = gather(&lab, &arguments);
-    assert_eq!(record(&lab, "faults-fired").len(), 3);
+    let fired = record(&lab, "faults-fired");
+    let cuts_of = |url| fired.iter().filter(|line| line.contains(url)).count();
+    assert_eq!((cuts_of("/exec/"), cuts_of(log)), (1, 2), "{fired:?}");
     for path in [DRIVER_LOG, REPORT] {
         assert!(run.exits(0).bytes(path) == healthy.bytes(path), "{path}");
     }
