@@ -5,15 +5,15 @@ use std::collections::BTreeMap;
 use crate::never_leak::files_with;
 use crate::support::{Run, eventually, gather, gather_as};
 
-const NODE_FAULTS: [&str; 12] = [
+const NODE_FAULTS: [&str; 13] = [
     "hang",
     "refuse",
     "cut",
-    // A lone cut of a log can fall on a line's end, which is the risk that promises.md states.
-    "cut:1@/exec/",
+    "cut:1",
     "cut:3",
     "refuse:2",
     "hang:1",
+    "cut-line:1",
     "cut-line report-hang",
     "smi-hang",
     "report-fail",

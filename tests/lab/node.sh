@@ -31,7 +31,7 @@ set_up_files() {
     overlay /usr/bin bin
     overlay /usr/local local
     cp --remove-destination \
-        code/standins/{dmesg,journalctl,nvidia-smi,nvidia-bug-report.sh,lab-standin.sh} /usr/bin
+        code/standins/{dmesg,ibnetdiscover,journalctl,nvidia-smi,nvidia-bug-report.sh,lab-standin.sh} /usr/bin
     mkdir /run/lab
     mount --bind shared /run/lab
     mount --bind shared/modules /sys/module

@@ -18,8 +18,10 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         tool: ToolInfo::default(),
         cluster: ClusterInfo::default(),
         plugins: Vec::new(),
+        choices: None,
     };
     let options = Options {
+        clock_skew: jiff::SignedDuration::ZERO,
         redactor: Some(Redactor::builtin()),
         limits: Limits {
             file_bytes: u64::MAX,

@@ -8,11 +8,12 @@ use ring::digest::{Context, SHA256};
 
 use crate::archive::Piece;
 use crate::bundle::lock;
-use crate::file::{Content, Part};
+use crate::earlier_lines::Lines;
+use crate::file::Content;
 use crate::folder::{make_folders, private_file};
-use crate::records::{Entry, now};
-use crate::spool::TempPath;
-use crate::{Bundle, FileRecord, JobRecord, Share};
+use crate::records::Entry;
+use crate::spool::{Spool, TempPath};
+use crate::{Bundle, FileRecord, JobRecord};
 
 pub(crate) struct Digested {
     pub(crate) bytes: u64,
@@ -20,11 +21,15 @@ pub(crate) struct Digested {
     pub(crate) piece: Option<Piece>,
 }
 
-pub(crate) fn file(bundle: &Bundle, mut content: Content) -> io::Result<()> {
-    let mut record = describe(&content);
-    for request in &mut record.requests {
-        *request = bundle.redact(request).into_owned();
+/// `rescued` is an empty spool, for lines that go before all parts.
+pub(crate) fn file(bundle: &Bundle, mut content: Content, mut rescued: Spool) -> io::Result<()> {
+    let mut record = describe(bundle, &content);
+    let is_wanted = !content.discarded && !content.share.is_foreign();
+    let stored = is_wanted && is_worth_storing(bundle, &content, &record)?;
+    if stored && content.is_log {
+        rescue_lines(bundle, &content, &mut rescued)?;
     }
+    record.bytes = rescued.len();
     let mut jobs = Vec::new();
     for part in &mut content.parts {
         let start = record.bytes;
@@ -32,10 +37,11 @@ pub(crate) fn file(bundle: &Bundle, mut content: Content) -> io::Result<()> {
         jobs.extend(part.job.take().map(|job| (*job, [start, record.bytes])));
     }
 
-    let is_wanted = !content.discarded && content.share != Share::Others;
-    let stored = is_wanted && is_worth_storing(bundle, &record);
+    let drafts = content.parts.into_iter().flat_map(|part| part.draft);
+    let spools = drafts.map(|draft| draft.spool);
     if stored {
-        let joined = join(bundle, content.parts)?;
+        let rescued = (rescued.len() > 0).then_some(rescued);
+        let joined = join(bundle, rescued.into_iter().chain(spools))?;
         let digested = digest(bundle, &joined.0, &record.path)?;
         let destination = bundle.path().join(&record.path);
         if record.path.contains('/') {
@@ -45,8 +51,7 @@ pub(crate) fn file(bundle: &Bundle, mut content: Content) -> io::Result<()> {
         record.sha256 = digested.sha256;
         bundle.keep_piece(&record.path, digested.piece);
     } else {
-        let drafts = content.parts.into_iter().filter_map(|part| part.draft);
-        drafts.for_each(|draft| draft.spool.abandon());
+        spools.for_each(|mut spool| spool.refund());
     }
 
     for (job, range) in jobs {
@@ -64,19 +69,49 @@ pub(crate) fn file(bundle: &Bundle, mut content: Content) -> io::Result<()> {
 
 /// An empty file would claim that there was nothing to collect, and a resumed run must not
 /// replace a partial file with less.
-fn is_worth_storing(bundle: &Bundle, record: &FileRecord) -> bool {
-    if bundle.is_kept(&record.path) || bundle.is_broken() {
-        return false;
-    }
-    let journal = lock(&bundle.0.journal);
-    let earlier = journal.ledger.files.get(&record.path);
-    let had = earlier.map_or(0, |file| file.bytes);
-    let is_more = record.bytes > had || record.complete && (record.bytes > 0 || had == 0);
+fn is_worth_storing(bundle: &Bundle, content: &Content, record: &FileRecord) -> io::Result<bool> {
     // No manifest would list a file that comes after the end.
-    is_more && !journal.is_closed()
+    let is_late = lock(&bundle.0.journal).is_closed();
+    if is_late || bundle.is_kept(&record.path) || bundle.is_broken() {
+        return Ok(false);
+    }
+    let had = bundle.stored_bytes(&record.path);
+    let has: u64 = content.spools().map(Spool::len).sum();
+    if has > had || record.complete && (has > 0 || had == 0) {
+        return Ok(true);
+    }
+    // A shorter log is still news if it is that of a later container.
+    let mut has_news = false;
+    if content.is_log && has > 0 {
+        let mut lines = Lines::default();
+        lines.add(File::open(bundle.path().join(&record.path))?)?;
+        for spool in content.spools().chain(content.set_aside()) {
+            has_news |= lines.add(spool.reader()?)?;
+        }
+    }
+    Ok(has_news)
 }
 
-fn describe(content: &Content) -> FileRecord {
+/// Takes what the log lacks from the file that it replaces and from its own failed attempts.
+fn rescue_lines(bundle: &Bundle, content: &Content, rescued: &mut Spool) -> io::Result<()> {
+    let replaces = bundle.stored_bytes(&content.path) > 0;
+    if !replaces && content.set_aside().next().is_none() {
+        return Ok(());
+    }
+    let mut lines = Lines::default();
+    for spool in content.spools() {
+        lines.add(spool.reader()?)?;
+    }
+    if replaces {
+        lines.rescue(File::open(bundle.path().join(&content.path))?, rescued)?;
+    }
+    for spool in content.set_aside() {
+        lines.rescue(spool.reader()?, rescued)?;
+    }
+    rescued.close()
+}
+
+fn describe(bundle: &Bundle, content: &Content) -> FileRecord {
     let jobs = || content.parts.iter().filter_map(|part| part.job.as_deref());
     let reports = || {
         content
@@ -91,8 +126,8 @@ fn describe(content: &Content) -> FileRecord {
             .clone()
             .filter(|_| jobs().all(|job| field(job) == first))
     };
-    let mut requests = content.inputs.clone();
-    requests.extend(jobs().map(|job| job.key.request.clone()));
+    let requests = content.inputs.iter();
+    let requests = requests.chain(jobs().map(|job| &job.key.request));
     let mut uninspected: Vec<String> = reports().flat_map(|r| r.uninspected.clone()).collect();
     uninspected.sort();
     uninspected.dedup();
@@ -100,18 +135,17 @@ fn describe(content: &Content) -> FileRecord {
         path: content.path.clone(),
         plugin: content.plugin.clone(),
         complete: content.closed && content.parts.iter().all(|part| part.whole),
-        requests,
+        requests: requests.map(|it| bundle.redact(it).into_owned()).collect(),
         pod: common(|job| &job.key.pod),
         node: common(|job| &job.node),
-        time: now(),
+        time: bundle.now(),
         redactions: reports().map(|report| report.redactions).sum(),
         uninspected,
         ..FileRecord::default()
     }
 }
 
-fn join(bundle: &Bundle, parts: Vec<Part>) -> io::Result<TempPath> {
-    let mut spools = parts.into_iter().flat_map(|p| p.draft).map(|d| d.spool);
+fn join(bundle: &Bundle, mut spools: impl Iterator<Item = Spool>) -> io::Result<TempPath> {
     let mut first = spools.next();
     let path = first.as_mut().and_then(|spool| spool.take_disk());
     let path = path.unwrap_or_else(|| bundle.temp_path());

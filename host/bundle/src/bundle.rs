@@ -8,13 +8,14 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use gather_redact::Redactor;
+use jiff::{SignedDuration, Timestamp};
 use sha2::{Digest, Sha256};
 
 use crate::archive::Piece;
 use crate::folder::private_file;
 use crate::journal::Journal;
 use crate::paths::{Claims, ERROR_LOG, PROGRESS_LOG, RECORDED, VERSION};
-use crate::records::{Entry, now};
+use crate::records::{Entry, spelled};
 use crate::spool::TempPath;
 use crate::{
     BundleError, FORMAT, FileRecord, Folder, HOST, JobKey, JobRecord, Note, OutputFile, PathError,
@@ -24,6 +25,8 @@ use crate::{
 pub struct Options {
     pub redactor: Option<Redactor>,
     pub limits: Limits,
+    /// How far the cluster's clock is ahead of this machine's.
+    pub clock_skew: SignedDuration,
     /// Called once, when the disk refuses a write.
     pub on_broken: Box<dyn Fn() + Send + Sync>,
 }
@@ -57,7 +60,8 @@ pub(crate) struct Shared {
     pub(crate) broken: OnceLock<String>,
     /// Set if this is a merge.
     pub(crate) last_shard_ended: OnceLock<String>,
-    kept: OnceLock<HashSet<String>>,
+    kept: Mutex<HashSet<String>>,
+    clock_skew: SignedDuration,
     redactor: Option<Redactor>,
     temp_names: AtomicU64,
     on_broken: Box<dyn Fn() + Send + Sync>,
@@ -65,7 +69,8 @@ pub(crate) struct Shared {
 
 impl Bundle {
     pub fn begin(folder: Folder, info: RunInfo, options: Options) -> Result<Self, BundleError> {
-        Self::begin_at(folder, info, options, now())
+        let time = spelled(Timestamp::now() + options.clock_skew);
+        Self::begin_at(folder, info, options, time)
     }
 
     pub(crate) fn begin_at(
@@ -89,6 +94,8 @@ impl Bundle {
             .map_err(unwritable)?;
         let anonymize = folder.is_to_be_anonymized();
         resume::check_same_run(&root, &journal.ledger, &info, redacted, anonymize)?;
+        let earlier = journal.ledger.latest_run.as_ref();
+        let earlier_since = earlier.and_then(|run| run.cluster.since_time());
         let run = Entry::Run {
             format: FORMAT,
             time,
@@ -112,14 +119,15 @@ impl Bundle {
             pieces: Mutex::default(),
             broken: OnceLock::new(),
             last_shard_ended: OnceLock::new(),
-            kept: OnceLock::new(),
+            kept: Mutex::default(),
+            clock_skew: options.clock_skew,
             redactor: options.redactor,
             temp_names: AtomicU64::new(0),
             on_broken: options.on_broken,
         }));
         if bundle.0.folder.is_resumed() {
-            let whole = resume::whole_files(&bundle);
-            bundle.0.kept.get_or_init(|| whole);
+            let whole = resume::whole_files(&bundle, earlier_since);
+            *lock(&bundle.0.kept) = whole;
         }
         Ok(bundle)
     }
@@ -128,13 +136,18 @@ impl Bundle {
         self.0.folder.path()
     }
 
+    /// The time for a record. It is the cluster's, as readers compare it with those in objects.
+    pub fn now(&self) -> String {
+        spelled(Timestamp::now() + self.0.clock_skew)
+    }
+
     /// What this run has written so far.
     pub fn bytes(&self) -> u64 {
         self.0.bytes.load(Relaxed)
     }
 
     pub fn kept_files(&self) -> usize {
-        self.0.kept.get().map_or(0, HashSet::len)
+        lock(&self.0.kept).len()
     }
 
     /// The files that have their names so far, sorted.
@@ -162,6 +175,13 @@ impl Bundle {
         Ok(OutputFile::new(self.clone(), plugin, path))
     }
 
+    /// Like [`Bundle::create`], for a file that takes the place of the plugin's earlier one.
+    pub fn recreate(&self, plugin: &str, path: &str) -> Result<OutputFile, PathError> {
+        let path = lock(&self.0.claims).reclaim(path)?;
+        lock(&self.0.kept).remove(&path);
+        Ok(OutputFile::new(self.clone(), plugin, path))
+    }
+
     /// The `version` file that `oc adm must-gather` expects.
     pub fn version_file(&self) -> OutputFile {
         OutputFile::new(self.clone(), HOST, VERSION.into())
@@ -184,7 +204,7 @@ impl Bundle {
     }
 
     pub fn record_start(&self, key: JobKey, node: Option<String>) {
-        let (key, time) = (self.redact_key(key), now());
+        let (key, time) = (self.redact_key(key), self.now());
         self.append(Entry::Start { key, node, time });
     }
 
@@ -243,22 +263,8 @@ impl Bundle {
         journal.ledger.scratch.values().cloned().collect()
     }
 
-    /// Takes back `complete` from the files that a job fed, when doubt of it arises later.
-    pub fn mark_incomplete(&self, key: &JobKey) {
-        let request = self.redact(&key.request).into_owned();
-        let fed =
-            |file: &&FileRecord| file.plugin == key.plugin && file.requests.contains(&request);
-        let journal = lock(&self.0.journal);
-        let files: Vec<FileRecord> = journal.ledger.files.values().filter(fed).cloned().collect();
-        drop(journal);
-        for mut file in files {
-            file.complete = false;
-            self.append(Entry::File(file));
-        }
-    }
-
     pub fn log(&self, log: Log, line: &str) {
-        let line = format!("{} {}\n", now(), self.redact(line));
+        let line = format!("{} {}\n", self.now(), self.redact(line));
         let written = lock(&self.0.logs)
             .get_mut(log as usize)
             .map(|file| file.write_all(line.as_bytes()));
@@ -281,12 +287,19 @@ impl Bundle {
         }
     }
 
-    pub(crate) fn is_broken(&self) -> bool {
+    /// Whether the disk has refused a write, after which nothing more is stored.
+    pub fn is_broken(&self) -> bool {
         self.0.broken.get().is_some()
     }
 
     pub(crate) fn is_kept(&self, path: &str) -> bool {
-        self.0.kept.get().is_some_and(|kept| kept.contains(path))
+        lock(&self.0.kept).contains(path)
+    }
+
+    /// The size of the file that has this name so far, or 0.
+    pub(crate) fn stored_bytes(&self, path: &str) -> u64 {
+        let journal = lock(&self.0.journal);
+        journal.ledger.files.get(path).map_or(0, |file| file.bytes)
     }
 
     pub(crate) fn temp_path(&self) -> TempPath {

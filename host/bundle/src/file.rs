@@ -36,24 +36,52 @@ pub(crate) struct Content {
     pub(crate) closed: bool,
     pub(crate) discarded: bool,
     pub(crate) share: Share,
+    pub(crate) is_log: bool,
 }
 
-/// What a shard has learnt of whether a file is its own. Each value overrules those before it.
+/// What a run that is about only some nodes has learnt of whether a file is its own.
+/// Each value overrules those before it.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Share {
     #[default]
     Unquestioned,
-    /// The file is dropped unless it turns out to be [`Share::Own`].
+    /// The file is of no node so far, which leaves it to the first shard.
+    FirstShards,
+    /// Its plugin has seen the output of one of this run's nodes, and may have used it here.
+    PresumedOwn,
+    /// A job of a node that this run is not about was to feed the file.
     Others,
     Own,
+}
+
+impl Share {
+    /// Whether the file is dropped, unless more is learnt.
+    pub fn is_foreign(self) -> bool {
+        matches!(self, Self::FirstShards | Self::Others)
+    }
 }
 
 /// Boxed, since on a large cluster tens of thousands wait empty.
 #[derive(Default)]
 pub(crate) struct Part {
     pub(crate) draft: Option<Box<Draft>>,
+    /// The other attempts, oldest first.
+    pub(crate) set_aside: Vec<Draft>,
     pub(crate) job: Option<Box<JobRecord>>,
     pub(crate) whole: bool,
+}
+
+impl Content {
+    /// What each part will put in the file.
+    pub(crate) fn spools(&self) -> impl Iterator<Item = &Spool> {
+        let drafts = self.parts.iter().flat_map(|part| &part.draft);
+        drafts.map(|draft| &draft.spool)
+    }
+
+    pub(crate) fn set_aside(&self) -> impl Iterator<Item = &Spool> {
+        let drafts = self.parts.iter().flat_map(|part| &part.set_aside);
+        drafts.map(|draft| &draft.spool)
+    }
 }
 
 impl OutputFile {
@@ -160,6 +188,10 @@ impl FileState {
         *known = share.max(*known);
     }
 
+    pub(crate) fn expect_log(&self) {
+        lock(&self.content).is_log = true;
+    }
+
     pub(crate) fn share(&self) -> Share {
         lock(&self.content).share
     }
@@ -176,7 +208,7 @@ impl FileState {
 impl Drop for FileState {
     fn drop(&mut self) {
         let content = std::mem::take(&mut *lock(&self.content));
-        if let Err(error) = assemble::file(&self.bundle, content) {
+        if let Err(error) = assemble::file(&self.bundle, content, self.new_spool()) {
             self.bundle.fail(&error);
         }
     }

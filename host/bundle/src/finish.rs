@@ -6,6 +6,7 @@ use std::path::PathBuf;
 
 use crate::bundle::lock;
 use crate::folder::{make_folders, private_file};
+use crate::manifest::unfinished;
 use crate::paths::{ERROR_LOG, FINDINGS, PROGRESS_LOG, REPORT};
 use crate::records::{Entry, now};
 use crate::shrink::{Shrink, ShrinkError};
@@ -35,10 +36,10 @@ impl Bundle {
         let redact = |text: &str| self.redact(text).into_owned();
         let as_json = findings::edit_strings(content, |text| Ok(redact(text)))?;
         let content = as_json.unwrap_or_else(|| redact(&String::from_utf8_lossy(content)));
-        let unfinished = self.temp_path();
-        let mut file = private_file().open(&unfinished.0)?;
+        let draft = self.temp_path();
+        let mut file = private_file().open(&draft.0)?;
         file.write_all(content.as_bytes())?;
-        fs::rename(&unfinished.0, self.path().join(path))?;
+        fs::rename(&draft.0, self.path().join(path))?;
         self.append(Entry::File(self.host_file(path)?));
         Ok(())
     }
@@ -126,7 +127,7 @@ impl Bundle {
         let mut unexplained = Vec::new();
         {
             let ledger = &lock(&self.0.journal).ledger;
-            for file in ledger.files.values().filter(|file| !file.complete) {
+            for file in unfinished(ledger.files.values()) {
                 let concerns = |problem: &&Problem| {
                     let anywhere = problem.node.is_none() || file.node.is_none();
                     problem.plugin == file.plugin && (anywhere || problem.node == file.node)
@@ -165,8 +166,8 @@ impl Bundle {
                 sick_nodes: lock(&self.0.sick_nodes).iter().cloned().collect(),
                 ..self.0.info.cluster.clone()
             },
-            started: ledger.first_run.map_or_else(now, |run| run.time),
-            finished: last_shard_ended.cloned().unwrap_or_else(now),
+            started: ledger.first_run.map_or_else(|| self.now(), |run| run.time),
+            finished: last_shard_ended.cloned().unwrap_or_else(|| self.now()),
             exported: last_shard_ended.map(|_| now()),
             redacted: self.redactor().is_some(),
             anonymized: false,
@@ -180,9 +181,9 @@ impl Bundle {
     }
 
     fn write_out(&self, manifest: Manifest) -> io::Result<Finished> {
-        let unfinished = self.temp_path();
-        manifest.write(private_file().open(&unfinished.0)?)?;
-        fs::rename(&unfinished.0, self.path().join(MANIFEST))?;
+        let draft = self.temp_path();
+        manifest.write(private_file().open(&draft.0)?)?;
+        fs::rename(&draft.0, self.path().join(MANIFEST))?;
 
         let destination = self.0.folder.archive();
         if let Some(destination) = destination {
@@ -208,7 +209,7 @@ impl Bundle {
             sha256: digested.sha256,
             plugin: HOST.to_owned(),
             complete: true,
-            time: now(),
+            time: self.now(),
             ..FileRecord::default()
         })
     }

@@ -15,6 +15,7 @@ pub(crate) struct Journal {
 #[derive(Default)]
 pub(crate) struct Ledger {
     pub(crate) first_run: Option<FirstRun>,
+    pub(crate) latest_run: Option<RunInfo>,
     /// Whether any run so far was to end by anonymizing.
     pub(crate) anonymize: bool,
     pub(crate) plugins: BTreeMap<String, PluginInfo>,
@@ -37,18 +38,9 @@ pub(crate) struct FirstRun {
 impl Journal {
     /// Replays what `file` already holds. It must be open for reading and appending.
     pub(crate) fn open(file: File) -> io::Result<Self> {
-        let mut ledger = Ledger::default();
-        let mut reader = BufReader::new(&file);
-        let (mut line, mut whole_lines) = (Vec::new(), 0);
-        while reader.read_until(b'\n', &mut line)? > 0 && line.ends_with(b"\n") {
-            whole_lines += line.len() as u64;
-            if let Ok(entry) = serde_json::from_slice(&line) {
-                ledger.apply(entry);
-            }
-            line.clear();
-        }
+        let (ledger, whole_lines) = Ledger::read(&file)?;
         // A full disk can tear the last line.
-        if !line.is_empty() {
+        if whole_lines < file.metadata()?.len() {
             file.set_len(whole_lines)?;
         }
         Ok(Self {
@@ -88,6 +80,20 @@ pub(crate) fn is_of_export(file: File) -> bool {
 }
 
 impl Ledger {
+    /// Also gives how many bytes the journal's whole lines take.
+    pub(crate) fn read(journal: &File) -> io::Result<(Self, u64)> {
+        let (mut ledger, mut reader) = (Self::default(), BufReader::new(journal));
+        let (mut line, mut whole_lines) = (Vec::new(), 0);
+        while reader.read_until(b'\n', &mut line)? > 0 && line.ends_with(b"\n") {
+            whole_lines += line.len() as u64;
+            if let Ok(entry) = serde_json::from_slice(&line) {
+                ledger.apply(entry);
+            }
+            line.clear();
+        }
+        Ok((ledger, whole_lines))
+    }
+
     fn apply(&mut self, entry: Entry) {
         match entry {
             Entry::Run {
@@ -99,6 +105,7 @@ impl Ledger {
             } => {
                 self.anonymize |= anonymize;
                 self.start_over(&info.plugins);
+                self.latest_run = Some(info.clone());
                 self.first_run.get_or_insert(FirstRun {
                     format,
                     time,
@@ -118,12 +125,13 @@ impl Ledger {
     }
 
     /// A plugin that runs again meets its problems again, if they are still there.
-    /// Its notes stay, since they may be about files that are kept.
+    /// Its notes stay, since they may be about files that are kept. The host's are about the scope.
     fn start_over(&mut self, plugins: &[PluginInfo]) {
         self.earlier_problems = self.problems.clone();
         self.problems.retain(|problem| {
             problem.plugin != crate::HOST && plugins.iter().all(|p| p.name != problem.plugin)
         });
+        self.notes.retain(|note| note.plugin != crate::HOST);
         let by_name = plugins.iter().map(|p| (p.name.clone(), p.clone()));
         self.plugins.extend(by_name);
     }

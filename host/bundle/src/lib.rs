@@ -6,7 +6,9 @@
 mod archive;
 mod assemble;
 mod bundle;
+mod choices;
 mod deflate;
+mod earlier_lines;
 mod error;
 mod file;
 mod findings;
@@ -26,6 +28,7 @@ mod spool;
 pub mod stored;
 
 pub use bundle::{Bundle, Limits, Log, Options};
+pub use choices::{Choices, ChosenPlugin};
 pub use error::BundleError;
 pub use file::{OutputFile, Share};
 pub use finish::Finished;
@@ -33,10 +36,12 @@ pub use folder::Folder;
 pub use manifest::{Cut, FORMAT, Kept, Manifest};
 pub use merge::{MergeError, Shards};
 pub use paths::{FINDINGS, JOURNAL, MANIFEST, PathError, REPORT};
+use records::now;
 pub use records::{
     ClusterInfo, FileRecord, JobKey, JobRecord, Note, PluginInfo, Problem, RunInfo, Scratch,
-    ToolInfo, now,
+    ToolInfo,
 };
+pub use resume::earlier_run;
 pub use section::Section;
 pub use shard::Shard;
 

@@ -62,7 +62,7 @@ impl Manifest {
     /// How many files are incomplete without having been cut.
     pub fn partly_collected(&self) -> usize {
         let cut: HashSet<&String> = self.cuts.iter().map(|cut| &cut.path).collect();
-        let partial = self.files.iter().filter(|file| !file.complete);
+        let partial = unfinished(self.files.iter());
         partial.filter(|file| !cut.contains(&file.path)).count()
     }
 
@@ -78,4 +78,16 @@ impl Manifest {
         let names = self.files.iter().map(|file| file.path.as_str());
         std::iter::once(MANIFEST).chain(names)
     }
+}
+
+/// The incomplete files, but for those whose requests have since given a complete file. A bug
+/// report that hung is kept as evidence, and is no gap once a resumed run has the whole report.
+pub(crate) fn unfinished<'a>(
+    files: impl Iterator<Item = &'a FileRecord> + Clone,
+) -> impl Iterator<Item = &'a FileRecord> {
+    let source = |file: &'a FileRecord| Some((&file.plugin, file.node.as_ref()?, &file.requests));
+    let complete = files.clone().filter(|file| file.complete);
+    let answered: HashSet<_> = complete.filter_map(source).collect();
+    let is_answered = move |file| source(file).is_some_and(|source| answered.contains(&source));
+    files.filter(move |file| !file.complete && !is_answered(file))
 }

@@ -1,6 +1,6 @@
 //! Paths inside a bundle. They hold names from the cluster and must neither escape nor collide.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use sha2::{Digest, Sha256};
 
@@ -42,7 +42,8 @@ pub enum PathError {
 /// The paths in use, in lower case because macOS and Windows ignore case.
 #[derive(Default)]
 pub(crate) struct Claims {
-    files: HashSet<String>,
+    /// Each with its real spelling.
+    files: HashMap<String, String>,
     folders: HashSet<String>,
 }
 
@@ -59,18 +60,31 @@ impl Claims {
         let first_choice = parts.join("/");
         let lower = first_choice.to_lowercase();
         let folders = lower.match_indices('/').map(|(end, _)| &lower[..end]);
-        if self.folders.contains(&lower) || folders.clone().any(|f| self.files.contains(f)) {
+        if self.folders.contains(&lower) || folders.clone().any(|f| self.files.contains_key(f)) {
             return Err(PathError::FileAndFolder(wanted.into()));
         }
         self.folders.extend(folders.map(str::to_owned));
 
         let (mut path, mut number) = (first_choice.clone(), 1);
-        while self.folders.contains(&path.to_lowercase()) || !self.files.insert(path.to_lowercase())
-        {
+        while self.is_taken(&path.to_lowercase()) {
             number += 1;
             path = numbered(&first_choice, number);
         }
+        self.files.insert(path.to_lowercase(), path.clone());
         Ok(path)
+    }
+
+    /// Like [`Claims::claim`], but takes over the path if it is in use with the same spelling.
+    pub(crate) fn reclaim(&mut self, wanted: &str) -> Result<String, PathError> {
+        let path = Vec::from_iter(wanted.split('/').map(shorten)).join("/");
+        match self.files.get(&path.to_lowercase()) == Some(&path) {
+            true => Ok(path),
+            false => self.claim(wanted),
+        }
+    }
+
+    fn is_taken(&self, lower: &str) -> bool {
+        self.folders.contains(lower) || self.files.contains_key(lower)
     }
 
     pub(crate) fn release(&mut self, path: &str) {

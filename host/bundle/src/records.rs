@@ -2,13 +2,16 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::Shard;
+use crate::{Choices, Shard};
 
 #[derive(Clone, Debug, Deserialize, Serialize)]
 pub struct RunInfo {
     pub tool: ToolInfo,
     pub cluster: ClusterInfo,
     pub plugins: Vec<PluginInfo>,
+    /// In the journal alone.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub choices: Option<Box<Choices>>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
@@ -39,6 +42,10 @@ pub struct ClusterInfo {
 }
 
 impl ClusterInfo {
+    pub fn since_time(&self) -> Option<jiff::Timestamp> {
+        self.since.as_ref()?.parse().ok()
+    }
+
     /// One cluster has several addresses, so they decide only where an ID is unknown.
     pub(crate) fn is_same_as(&self, other: &Self) -> bool {
         match (&self.id, &other.id) {
@@ -185,7 +192,11 @@ pub(crate) enum Entry {
     Unknown,
 }
 
-/// The time as records give it.
-pub fn now() -> String {
-    format!("{:.3}", jiff::Timestamp::now())
+/// The time by this machine's clock, for work on a bundle that involves no cluster.
+pub(crate) fn now() -> String {
+    spelled(jiff::Timestamp::now())
+}
+
+pub(crate) fn spelled(time: jiff::Timestamp) -> String {
+    format!("{time:.3}")
 }

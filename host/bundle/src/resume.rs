@@ -4,10 +4,35 @@ use std::collections::HashSet;
 use std::fs;
 use std::path::Path;
 
+use jiff::Timestamp;
+
 use crate::bundle::lock;
 use crate::journal::Ledger;
 use crate::paths::is_plain;
-use crate::{Bundle, BundleError, FORMAT, HOST, MANIFEST, RunInfo, assemble};
+use crate::{
+    Bundle, BundleError, Choices, FORMAT, FileRecord, HOST, JOURNAL, MANIFEST, RunInfo, assemble,
+};
+
+/// The latest run in a folder, if it holds one. [`crate::Folder::resume`] says why it does not.
+pub fn earlier_run(folder: &Path) -> Option<RunInfo> {
+    let journal = Some(folder.join(JOURNAL)).filter(|path| path.is_file())?;
+    let (ledger, _) = Ledger::read(&fs::File::open(journal).ok()?).ok()?;
+    let mut run = ledger.latest_run?;
+    // A journal without choices still shows these.
+    run.choices.get_or_insert_with(|| {
+        let plugins = ledger.plugins.into_keys().chain(["diagnosis".to_owned()]);
+        Box::new(Choices {
+            passive: ledger
+                .notes
+                .iter()
+                .any(|it| it.message.contains("--passive")),
+            nodes: run.cluster.chosen_nodes.iter().cloned().collect(),
+            plugins: plugins.map(|name| (name, Default::default())).collect(),
+            ..Choices::default()
+        })
+    });
+    Some(run)
+}
 
 /// Refuses a folder that this run would make into a mixture.
 pub(crate) fn check_same_run(
@@ -40,14 +65,28 @@ pub(crate) fn check_same_run(
         "with --no-redact".to_owned()
     } else if ledger.anonymize && !anonymize {
         "with --anonymize".to_owned()
+    } else if let Some(how) = other_rules(&first.info, info) {
+        how.to_owned()
     } else {
         return Ok(());
     };
     Err(BundleError::OtherOptions { path, how })
 }
 
+/// Files that are kept would not have new rules applied, and new files would lack the old ones.
+fn other_rules(first: &RunInfo, now: &RunInfo) -> Option<&'static str> {
+    let [before, now] = [first, now].map(|run| run.choices.as_ref());
+    match (&before?.rules_sha256, &now?.rules_sha256) {
+        (before, now) if before == now => None,
+        (None, _) => Some("without --redact-rules or a policy's redaction rules"),
+        (_, None) => Some("with --redact-rules or a policy's redaction rules"),
+        _ => Some("with other rules in --redact-rules or in a policy"),
+    }
+}
+
 /// The files that need not be fetched again. Those that are gone or changed leave the ledger.
-pub(crate) fn whole_files(bundle: &Bundle) -> HashSet<String> {
+/// `since` is the time from which the earlier run asked for logs.
+pub(crate) fn whole_files(bundle: &Bundle, since: Option<Timestamp>) -> HashSet<String> {
     // It would describe a folder that is about to change.
     let _ = fs::remove_file(bundle.path().join(MANIFEST));
     let mut files = std::mem::take(&mut lock(&bundle.0.journal).ledger.files);
@@ -70,8 +109,18 @@ pub(crate) fn whole_files(bundle: &Bundle) -> HashSet<String> {
     let fetched = files
         .values()
         .filter(|file| file.plugin != HOST && !file.requests.is_empty());
+    let wanted = bundle.0.info.cluster.since_time();
+    let too_late = since.filter(|since| wanted.is_none_or(|wanted| wanted < *since));
     let whole = fetched.filter(|file| file.complete);
+    let whole = whole.filter(|file| !too_late.is_some_and(|time| starts_at(file, time)));
     let whole = whole.map(|file| file.path.clone()).collect();
     lock(&bundle.0.journal).ledger.files = files;
     whole
+}
+
+/// Whether the file holds a log, or the output of a command that was given this time.
+fn starts_at(file: &FileRecord, time: Timestamp) -> bool {
+    let seconds = time.as_second().to_string();
+    let is_bound = |request: &String| request.starts_with("logs ") || request.contains(&seconds);
+    file.requests.iter().any(is_bound)
 }

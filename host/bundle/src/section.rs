@@ -16,8 +16,8 @@ pub struct Section {
     index: usize,
     writing: Option<Attempt>,
     sealed: Option<Box<Draft>>,
-    /// The longest of the attempts that failed, in case no later one does better.
-    longest: Option<Box<Draft>>,
+    /// The attempts that failed, oldest first. They count against no limit while they wait here.
+    set_aside: Vec<Draft>,
     redactions: u64,
 }
 
@@ -43,7 +43,7 @@ impl Section {
             index,
             writing: None,
             sealed: None,
-            longest: None,
+            set_aside: Vec::new(),
             redactions: 0,
         }
     }
@@ -60,6 +60,11 @@ impl Section {
 
     pub fn learn(&self, share: Share) {
         self.file.learn(share);
+    }
+
+    /// Declares that the section takes a container's log, of which no attempt's line may be lost.
+    pub fn expect_log(&self) {
+        self.file.expect_log();
     }
 
     /// Ends an attempt. Fails if not all that was written could be kept.
@@ -89,18 +94,9 @@ impl Section {
     /// Sets a failed attempt aside, so that the next write starts from nothing.
     pub fn restart(&mut self) {
         let _ = self.seal();
-        let mut drafts: Vec<Box<Draft>> = self.longest.take().into_iter().collect();
-        drafts.extend(self.sealed.take());
-        drafts.sort_by_key(|draft| draft.spool.len());
-        self.longest = drafts.pop();
-        drafts.into_iter().for_each(|draft| draft.spool.abandon());
-    }
-
-    /// Drops what the present attempt wrote.
-    pub fn clear(&mut self) {
-        let _ = self.seal();
-        if let Some(draft) = self.sealed.take() {
-            draft.spool.abandon();
+        if let Some(mut draft) = self.sealed.take() {
+            draft.spool.refund();
+            self.set_aside.push(*draft);
         }
     }
 
@@ -108,20 +104,24 @@ impl Section {
     pub fn finish(mut self, job: Option<JobRecord>, whole: bool) {
         let whole = self.seal().is_ok() && whole;
         // A log can vanish between two attempts; what the first one got is then all there is.
-        let whole = whole && (self.sealed.is_some() || self.longest.is_none());
-        if whole {
-            if let Some(draft) = self.longest.take() {
-                draft.spool.abandon();
-            }
-        } else {
+        let whole = whole && (self.sealed.is_some() || self.set_aside.is_empty());
+        if !whole {
             self.restart();
+            let attempts = 0..self.set_aside.len();
+            let longest = attempts.max_by_key(|index| self.set_aside[*index].spool.len());
+            self.sealed = longest.map(|index| Box::new(self.set_aside.remove(index)));
         }
-        let mut draft = self.sealed.take().or(self.longest.take());
-        if let Some(draft) = &mut draft {
+        if let Some(draft) = &mut self.sealed {
+            draft.spool.charge();
             draft.report.redactions += self.redactions;
         }
-        let job = job.map(Box::new);
-        self.file.fill(self.index, Part { draft, job, whole });
+        let part = Part {
+            draft: self.sealed,
+            set_aside: self.set_aside,
+            job: job.map(Box::new),
+            whole,
+        };
+        self.file.fill(self.index, part);
     }
 }
 

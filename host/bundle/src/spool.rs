@@ -1,7 +1,7 @@
 //! Holds the redacted bytes of a section until its file can be put together.
 
 use std::fs::{self, File};
-use std::io::{self, BufWriter, Write};
+use std::io::{self, BufWriter, Read, Write};
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -19,6 +19,8 @@ pub(crate) struct Spool {
     bundle: Bundle,
     file_bytes: Arc<AtomicU64>,
     len: u64,
+    /// How much of `len` counts against the limits.
+    charged: u64,
     memory: Vec<u8>,
     disk: Option<TempPath>,
     writer: Option<BufWriter<File>>,
@@ -39,6 +41,7 @@ impl Spool {
             bundle,
             file_bytes,
             len: 0,
+            charged: 0,
             memory: Vec::new(),
             disk: None,
             writer: None,
@@ -56,10 +59,34 @@ impl Spool {
         flushed.inspect_err(|error| self.bundle.fail(error))
     }
 
-    /// Drops the bytes and returns them to the quotas.
-    pub(crate) fn abandon(self) {
-        self.file_bytes.fetch_sub(self.len, Relaxed);
-        self.bundle.0.bytes.fetch_sub(self.len, Relaxed);
+    /// Returns the bytes to the quotas, while they are set aside or before they are dropped.
+    pub(crate) fn refund(&mut self) {
+        let charged = std::mem::take(&mut self.charged);
+        self.file_bytes.fetch_sub(charged, Relaxed);
+        self.bundle.0.bytes.fetch_sub(charged, Relaxed);
+    }
+
+    /// Counts all bytes against the quotas, also those that were refunded.
+    pub(crate) fn charge(&mut self) {
+        let due = self.len - std::mem::replace(&mut self.charged, self.len);
+        self.file_bytes.fetch_add(due, Relaxed);
+        self.bundle.0.bytes.fetch_add(due, Relaxed);
+    }
+
+    /// For bytes that were within the limits when they were collected, and must not be lost now.
+    pub(crate) fn write_past_limits(&mut self, bytes: &[u8]) -> io::Result<()> {
+        self.store(bytes)
+            .inspect_err(|error| self.bundle.fail(error))?;
+        self.len += bytes.len() as u64;
+        self.charge();
+        Ok(())
+    }
+
+    pub(crate) fn reader(&self) -> io::Result<Box<dyn Read + '_>> {
+        Ok(match &self.disk {
+            Some(path) => Box::new(File::open(&path.0)?),
+            None => Box::new(self.memory.as_slice()),
+        })
     }
 
     /// The file that holds the bytes, if there is one, so that a large log need not be copied.
@@ -74,7 +101,7 @@ impl Spool {
         }
     }
 
-    fn charge(&self, bytes: u64) -> io::Result<()> {
+    fn check_room(&self, bytes: u64) -> io::Result<()> {
         let shared = &self.bundle.0;
         let quotas = [
             (&*self.file_bytes, shared.limits.file_bytes, "file"),
@@ -86,9 +113,6 @@ impl Spool {
                 let message = format!("the {what} would pass {limit}; --{what}-limit raises that");
                 return Err(io::Error::new(io::ErrorKind::FileTooLarge, message));
             }
-        }
-        for (used, ..) in quotas {
-            used.fetch_add(bytes, Relaxed);
         }
         Ok(())
     }
@@ -112,10 +136,8 @@ impl Spool {
 
 impl Write for Spool {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.charge(bytes.len() as u64)?;
-        self.store(bytes)
-            .inspect_err(|error| self.bundle.fail(error))?;
-        self.len += bytes.len() as u64;
+        self.check_room(bytes.len() as u64)?;
+        self.write_past_limits(bytes)?;
         Ok(bytes.len())
     }
 

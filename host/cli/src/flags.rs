@@ -118,9 +118,12 @@ pub(crate) struct OutputFlags {
     /// in the temporary directory]
     #[arg(short = 'o', long = "output", value_name = "DIR")]
     pub(crate) folder: Option<PathBuf>,
-    /// Fetch only what the folder of an earlier run lacks
+    /// Fetch only what the folder of an earlier run lacks, keeping to that run's choices
     #[arg(long)]
     pub(crate) resume: bool,
+    /// With --resume, lift this limit of the earlier run; may be repeated
+    #[arg(long, value_name = "LIMIT", value_delimiter = ',', requires = "resume")]
+    pub(crate) widen: Vec<Limit>,
     /// Keep passwords, tokens and keys as they are
     #[arg(long, conflicts_with = "anonymize")]
     pub(crate) no_redact: bool,
@@ -129,12 +132,21 @@ pub(crate) struct OutputFlags {
     pub(crate) redact_rules: Option<PathBuf>,
     #[command(flatten)]
     pub(crate) packing: PackingFlags,
-    /// The most that one file may hold
-    #[arg(long, value_name = "SIZE", default_value = "8GiB", value_parser = size)]
-    pub(crate) file_limit: ByteSize,
-    /// The most that one run may write
-    #[arg(long, value_name = "SIZE", default_value = "256GiB", value_parser = size)]
-    pub(crate) bundle_limit: ByteSize,
+    /// The most that one file may hold [default: 8GiB]
+    #[arg(long, value_name = "SIZE", value_parser = size)]
+    pub(crate) file_limit: Option<ByteSize>,
+    /// The most that one run may write [default: 256GiB]
+    #[arg(long, value_name = "SIZE", value_parser = size)]
+    pub(crate) bundle_limit: Option<ByteSize>,
+}
+
+/// A choice of an earlier run that no other flag can undo.
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub(crate) enum Limit {
+    Passive,
+    Nodes,
+    Since,
+    Plugins,
 }
 
 #[derive(Args)]
@@ -164,9 +176,9 @@ pub(crate) struct PaceFlags {
     /// How long a plugin may compute, not counting its waits for the cluster
     #[arg(long, value_name = "DUR", default_value = "5m", value_parser = duration)]
     pub(crate) plugin_timeout: Duration,
-    /// How many logs, and how many short commands, are under way at once
-    #[arg(long, value_name = "N", default_value = "32")]
-    pub(crate) concurrency: NonZeroU16,
+    /// How many logs, and how many short commands, are under way at once [default: 32]
+    #[arg(long, value_name = "N")]
+    pub(crate) concurrency: Option<NonZeroU16>,
     /// Run nothing intrusive, such as the bug report
     #[arg(long)]
     pub(crate) passive: bool,

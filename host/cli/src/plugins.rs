@@ -20,7 +20,7 @@ const INSTALLED: &str = "/etc/gpu-gather/plugins";
 #[derive(Args)]
 #[command(next_help_heading = "Plugins")]
 pub(crate) struct PluginFlags {
-    /// Run only these plugins
+    /// Run only these plugins, and the diagnosis
     #[arg(long, value_name = "NAMES", value_delimiter = ',')]
     pub(crate) only: Vec<String>,
     /// Run all plugins but these
@@ -36,6 +36,21 @@ pub(crate) struct PluginFlags {
     pub(crate) policy: PolicyFlag,
 }
 
+impl PluginFlags {
+    /// Whether `--only` and `--skip` let a plugin of this name run.
+    pub(crate) fn allows(&self, name: &str) -> bool {
+        !self.skips(name) && (self.only.is_empty() || self.only.iter().any(|it| it == name))
+    }
+
+    fn skips(&self, name: &str) -> bool {
+        self.skip.iter().any(|it| it == name)
+    }
+
+    pub(crate) fn has_file_of(&self, loaded: &Loaded) -> bool {
+        self.files.iter().any(|it| Some(it) == loaded.file.as_ref())
+    }
+}
+
 pub(crate) struct Loaded {
     pub(crate) plugin: Plugin,
     /// `None` for one that is built in.
@@ -45,6 +60,8 @@ pub(crate) struct Loaded {
     pub(crate) settings: BTreeMap<String, String>,
     /// Why the policy does not let it run. The others still do, and this is recorded as a problem.
     pub(crate) refusal: Option<String>,
+    /// Set for an analyzer that `--only` did not name. A refusal of it stops nothing.
+    pub(crate) is_unasked: bool,
 }
 
 pub(crate) fn defaults() -> Result<Vec<Loaded>> {
@@ -148,6 +165,7 @@ pub(crate) fn quoted_path(path: &Path) -> String {
     }
 }
 
+/// Analyzers stay whatever `--only` says, since a run without a diagnosis would surprise.
 pub(crate) fn choose(flags: &PluginFlags) -> Result<Vec<Loaded>> {
     let mut all = load(&flags.files)?;
     for name in flags.only.iter().chain(&flags.skip) {
@@ -156,11 +174,12 @@ pub(crate) fn choose(flags: &PluginFlags) -> Result<Vec<Loaded>> {
     for assignment in &flags.settings {
         set(&mut all, assignment)?;
     }
-    all.retain(|loaded| {
-        let named = |names: &[String]| names.iter().any(|name| name == loaded.plugin.name());
-        (flags.only.is_empty() || named(&flags.only)) && !named(&flags.skip)
+    all.retain_mut(|loaded| {
+        let name = loaded.plugin.name();
+        loaded.is_unasked = !flags.allows(name);
+        !loaded.is_unasked || loaded.plugin.manifest.is_analyzer() && !flags.skips(name)
     });
-    if all.is_empty() {
+    if all.iter().all(|loaded| loaded.is_unasked) {
         return Err(Usage("--only and --skip leave no plugin to run; name fewer".into()).into());
     }
     Ok(all)
@@ -184,22 +203,7 @@ fn set(all: &mut [Loaded], assignment: &str) -> Result<(), Usage> {
             "cannot use --set {assignment:?}; write PLUGIN.KEY=VALUE"
         )));
     };
-    let loaded = find(all, name)?;
-    let declared = &loaded.plugin.manifest.settings;
-    let Some(setting) = declared.get(key) else {
-        return Err(Usage(match list(declared.keys().map(|key| key.as_str())) {
-            known if known.is_empty() => format!("{name} has no settings; leave out {key:?}"),
-            known => format!("{name} has no setting {key:?}; choose from {known}"),
-        }));
-    };
-    if let Some(pattern) = setting.pattern.as_ref().filter(|p| !p.matches(value)) {
-        let pattern = pattern.as_str();
-        return Err(Usage(format!(
-            "{name}.{key} cannot be {value:?}; it must match {pattern}"
-        )));
-    }
-    loaded.settings.insert(key.to_owned(), value.to_owned());
-    Ok(())
+    find(all, name)?.set(key, value)
 }
 
 fn list<'a>(names: impl Iterator<Item = &'a str>) -> String {
@@ -214,7 +218,27 @@ impl Loaded {
             signature: None,
             settings: BTreeMap::new(),
             refusal: None,
+            is_unasked: false,
         }
+    }
+
+    pub(crate) fn set(&mut self, key: &str, value: &str) -> Result<(), Usage> {
+        let name = self.plugin.name();
+        let declared = &self.plugin.manifest.settings;
+        let Some(setting) = declared.get(key) else {
+            return Err(Usage(match list(declared.keys().map(|key| key.as_str())) {
+                known if known.is_empty() => format!("{name} has no settings; leave out {key:?}"),
+                known => format!("{name} has no setting {key:?}; choose from {known}"),
+            }));
+        };
+        if let Some(pattern) = setting.pattern.as_ref().filter(|p| !p.matches(value)) {
+            let pattern = pattern.as_str();
+            return Err(Usage(format!(
+                "{name}.{key} cannot be {value:?}; it must match {pattern}"
+            )));
+        }
+        self.settings.insert(key.to_owned(), value.to_owned());
+        Ok(())
     }
 
     /// What the user would call it: its file, or else its name.

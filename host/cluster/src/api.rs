@@ -62,6 +62,11 @@ impl Refusal {
         }
     }
 
+    /// Whether another attempt would be of no use.
+    pub(crate) fn is_final(&self) -> bool {
+        self.pause(1).is_none()
+    }
+
     /// How long to wait before the next attempt, if there is to be one.
     fn pause(&self, attempts_made: u32) -> Option<Duration> {
         let (allowed, asked) = match self {
@@ -147,6 +152,7 @@ impl Cluster {
         let request = request.body(Body::from(Vec::new())).map_err(malformed)?;
         let sent = self.unless_silent(self.client()?.send(request)).await;
         let response = sent.map_err(Refusal::Transport)??;
+        self.0.clock.set(response.headers());
         if response.status().is_success() {
             return Ok(response);
         }

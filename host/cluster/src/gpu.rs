@@ -174,8 +174,8 @@ impl Cluster {
         )
     }
 
-    /// The nodes on which a pod that asked for a GPU is running.
-    pub async fn busy_nodes(&self) -> Result<HashSet<String>, Failure> {
+    /// The nodes on which a pod that asked for a GPU is running, other than an operand in `targets`.
+    pub async fn busy_nodes(&self, targets: &[String]) -> Result<HashSet<String>, Failure> {
         let nodes = self.nodes().await?;
         let gpu_nodes: Vec<&NodeSummary> = nodes.iter().filter(|n| is_gpu_node(n)).collect();
         let mut selectors = vec![NOT_TERMINATED.to_owned()];
@@ -195,13 +195,26 @@ impl Cluster {
         for list in futures::future::try_join_all(lists).await? {
             for index in list.indices() {
                 let pod: Value = list.parse(index)?;
-                if pod["status"]["phase"] == "Running" && asks_for_gpu(&pod["spec"]) {
+                let is_running = pod["status"]["phase"] == "Running";
+                if is_running && asks_for_gpu(&pod["spec"]) && !is_operand(&pod, targets) {
                     busy.extend(pod["spec"]["nodeName"].as_str().map(String::from));
                 }
             }
         }
         Ok(busy)
     }
+}
+
+/// With DRA the exporter and the validator hold claims, to watch the GPUs and not to compute.
+/// A user's own job in the operator's namespace is no operand.
+fn is_operand(pod: &Value, targets: &[String]) -> bool {
+    let metadata = &pod["metadata"];
+    let app = metadata["labels"]["app"].as_str().unwrap_or_default();
+    let is_daemon = items(&metadata["ownerReferences"]).any(|owner| owner["kind"] == "DaemonSet");
+    targets
+        .iter()
+        .any(|target| metadata["namespace"] == *target)
+        && (is_daemon || app.starts_with("nvidia-"))
 }
 
 /// Any resource claim counts: telling GPUs from other devices would take rights to read claims.
@@ -219,8 +232,8 @@ fn label<'a>(labels: &'a Pairs, key: &str) -> &'a str {
     labels.get(key).map_or("", String::as_str)
 }
 
-fn count(resources: &Pairs, name: &str) -> u64 {
-    label(resources, name).parse().unwrap_or(0)
+fn count(resources: &Pairs, name: &str) -> u128 {
+    gather_describe::whole_units(label(resources, name))
 }
 
 #[cfg(test)]

@@ -18,7 +18,8 @@ struct State {
     given_up: Option<(Instant, Failure)>,
 }
 
-/// A sick container runtime can fail every exec while its kubelet still serves logs.
+/// A sick container runtime can fail every exec while its kubelet still serves logs, and so can a
+/// proxy before the API server.
 #[derive(Clone, Copy)]
 pub(crate) enum Channel {
     Logs,
@@ -53,7 +54,8 @@ impl Cluster {
         channel: Channel,
         request: impl Future<Output = Result<T, Failure>>,
     ) -> Result<T, Failure> {
-        let (server, kubelet) = (&self.0.health, &node.health[channel as usize]);
+        let server = &self.0.health[channel as usize];
+        let kubelet = &node.health[channel as usize];
         server.check().and(kubelet.check())?;
         let answer = request.await;
         match &answer {
@@ -66,7 +68,6 @@ impl Cluster {
                 server.note_failure("the API server", failure);
             }
             Err(failure) if matches!(failure.kind, Kind::TimedOut | Kind::Unreachable) => {
-                node.note_trouble();
                 kubelet.note_failure("the node's kubelet", failure);
             }
             Err(_) => {}
@@ -76,11 +77,9 @@ impl Cluster {
 
     /// Whether more requests of this node's logs would be refused.
     pub fn has_given_up_on_logs(&self, node: &Node) -> bool {
-        self.0
-            .health
-            .check()
-            .and(node.health[Channel::Logs as usize].check())
-            .is_err()
+        let channel = Channel::Logs as usize;
+        let (server, kubelet) = (&self.0.health[channel], &node.health[channel]);
+        server.check().and(kubelet.check()).is_err()
     }
 }
 

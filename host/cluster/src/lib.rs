@@ -2,6 +2,7 @@
 
 mod api;
 mod channels;
+mod clock;
 mod discovery;
 mod exec;
 mod failure;
@@ -10,10 +11,13 @@ pub mod gpu;
 mod health;
 mod list;
 mod log_check;
+mod log_line;
 mod logs;
 mod objects;
+mod pod_changes;
 mod pool;
 mod port;
+mod provenance;
 mod query;
 mod runner;
 mod schedule;
@@ -33,7 +37,7 @@ pub use api::backoff;
 pub use exec::{ContainerRef, PlainResult};
 pub use failure::{Failure, Kind};
 pub use list::List;
-pub use logs::{LogEnd, LogRequest};
+pub use logs::LogRequest;
 pub use objects::Pods;
 pub use pool::Slot;
 pub use port::PortRequest;
@@ -78,8 +82,10 @@ struct Shared {
     filter: Option<ObjectFilter>,
     scratch: Arc<list::Scratch>,
     schedule: schedule::Schedule,
-    /// That of the API server.
-    health: health::Health,
+    /// That of the API server, by channel.
+    health: [health::Health; 3],
+    clock: clock::Clock,
+    upgrades: channels::Upgrades,
     discovered: Once<String, Arc<serde_json::Value>>,
     lists: Once<Query, Arc<List>>,
     pods: Once<String, Arc<Pods>>,
@@ -97,7 +103,9 @@ impl Cluster {
             filter: options.filter,
             scratch: Arc::new(list::Scratch::new(options.scratch)),
             schedule: schedule::Schedule::new(options.concurrency, options.open_files),
-            health: health::Health::default(),
+            health: Default::default(),
+            clock: clock::Clock::default(),
+            upgrades: channels::Upgrades::default(),
             discovered: Once::default(),
             lists: Once::default(),
             pods: Once::default(),

@@ -1,49 +1,90 @@
-//! Confirms that a log was whole, by asking the kubelet what its last line is.
+//! Proves that a log arrived whole.
+//!
+//! When the stream between API server and kubelet is cut, a log ends as a clean 200 at the end of
+//! a line. So its newest line is asked for first, and the stream has to get that far. The proof
+//! compares only the log's own timestamps, and needs no clock.
 
-use jiff::SignedDuration;
+use std::io::Write;
 
-use crate::logs::Line;
-use crate::{Cluster, Failure, Kind, LogEnd, LogRequest};
+use crate::log_line::Line;
+use crate::logs::Received;
+use crate::{Cluster, Failure, Kind, LogRequest};
 
-/// The `Date` header counts whole seconds, and the node has a clock of its own.
-const CLOCK_SLACK: SignedDuration = SignedDuration::from_secs(1);
 /// A line of a log that was cut can be cut at the same place again; a short one hardly.
 const MAX_UNTERMINATED_BYTES: usize = 8 << 10;
-/// Runtimes store longer lines in parts, and `tailLines` counts parts.
-const SPLIT_LINE_BYTES: usize = 8 << 10;
 
 impl Cluster {
-    /// Succeeds if the log had nothing after `end` when it was requested.
-    pub async fn confirm_log(&self, request: &LogRequest, end: &LogEnd) -> Result<(), Failure> {
-        let checked = self.lacks_lines(request, end).await.map_err(|failure| {
-            Kind::Unproven.because(format!("cannot confirm the log's last line: {failure}"))
-        });
-        if checked? {
-            self.node(&request.container.node).note_trouble();
-            return Err(Kind::CutShort.because("the log's stream was cut"));
+    /// One attempt. It succeeds only if `output` got every line that the log had when it began.
+    /// What was written before a failure is a true beginning of the log.
+    pub async fn fetch_log(
+        &self,
+        request: &LogRequest,
+        output: &mut (dyn Write + Send),
+    ) -> Result<(), Failure> {
+        let newest = self.find_line(request, ("tailLines", "1"), |_| false).await;
+        let newest = match newest {
+            Ok(line) => Some(line),
+            // The log is still worth having, though nothing can prove it.
+            Err(failure) if failure.kind == Kind::CutShort => None,
+            Err(failure) => return Err(failure),
+        };
+        let mut received = self.stream_log(request, newest.as_ref(), output).await?;
+        let proof = self.prove(request, newest, &received).await;
+        // Half a line could hold half a secret, which redaction would not know.
+        if !proof.as_ref().is_err_and(|it| it.kind == Kind::CutShort) {
+            received.write_rest(output)?;
         }
-        Ok(())
+        proof
     }
 
-    async fn lacks_lines(&self, request: &LogRequest, end: &LogEnd) -> Result<bool, Failure> {
-        let ours = &end.last_line;
-        let newest = self
-            .find_line(request, ("tailLines", "1"), |_| false)
-            .await?;
-        if newest == *ours {
-            return Ok(!end.looks_whole() && ours.bytes > MAX_UNTERMINATED_BYTES);
+    async fn prove(
+        &self,
+        request: &LogRequest,
+        newest: Option<Line>,
+        received: &Received,
+    ) -> Result<(), Failure> {
+        let ours = &received.last_line;
+        let has_tail = request.tail.is_some_and(|n| received.lines >= n.into());
+        if ours.is_complete() && (received.has_newest || has_tail) {
+            return Ok(());
         }
-        if !end.looks_whole() {
-            return Ok(true);
-        }
-        // The container may have written more since. Then the line after ours is a new one.
-        let since = ours.time().map(|time| format!("{time:.0}"));
-        let since = ("sinceTime", since.as_deref().unwrap_or_default());
-        let follows = |line: &Line| line.time() > ours.time();
-        let next = self.find_line(request, since, follows).await?;
-        Ok(match next.time().filter(|_| follows(&next)) {
-            Some(time) => time < end.requested - CLOCK_SLACK,
-            None => !(next == *ours && ours.bytes > SPLIT_LINE_BYTES),
+        // An empty answer may have been cut before its first byte.
+        let newest = newest.filter(|line| !line.is_empty() || ours.is_empty());
+        let newest = newest.ok_or_else(|| unproven("the kubelet did not give it"))?;
+        let is_whole = if !ours.is_complete() && ours.bytes > MAX_UNTERMINATED_BYTES {
+            false
+        } else if newest == *ours || ours.is_empty() {
+            newest == *ours
+        } else {
+            self.ends_at(request, ours, &newest).await?
+        };
+        let cut = || Kind::CutShort.because("the log's stream was cut");
+        is_whole.then_some(()).ok_or_else(cut)
+    }
+
+    /// Whether nothing up to `newest` comes after `ours`. A whole stream can lack `newest`: the
+    /// log may have been rotated since, or that was only the last part of a line, since runtimes
+    /// store some lines in parts and `tailLines` counts parts.
+    async fn ends_at(
+        &self,
+        request: &LogRequest,
+        ours: &Line,
+        newest: &Line,
+    ) -> Result<bool, Failure> {
+        let Some(time) = ours.time() else {
+            return Ok(false);
+        };
+        let follows = |line: &Line| line.time() > Some(time);
+        let since = format!("{time:.0}");
+        let next = self.find_line(request, ("sinceTime", &since), follows);
+        let next = next.await.map_err(unproven)?;
+        Ok(match follows(&next) {
+            true => ours.is_complete() && next.time() > newest.time(),
+            false => next == *ours && (newest.is_last_part_of(ours) || newest.time() < Some(time)),
         })
     }
+}
+
+fn unproven(cause: impl std::fmt::Display) -> Failure {
+    Kind::Unproven.because(format!("cannot confirm the log's last line: {cause}"))
 }

@@ -1,11 +1,12 @@
 //! Streams a container's log from the socket to a writer.
 
-use std::io::Write;
+use std::io::{self, Write};
 
 use jiff::Timestamp;
 
 use crate::api::{Refusal, url, with_retries};
 use crate::health::Channel;
+use crate::log_line::{Line, pieces};
 use crate::{Cluster, ContainerRef, Failure, Kind};
 
 /// What the kubelet says, with status 400, of a log that does not exist.
@@ -16,14 +17,8 @@ const NO_SUCH_LOG: [&str; 5] = [
     "is terminated",
     "is not valid for pod",
 ];
-/// What it sends in place of the log, with status 200, when the runtime has removed the container.
-const LOG_IS_GONE: [&str; 3] = [
-    "unable to retrieve container logs for ",
-    "failed to try resolving symlinks in path ",
-    "failed to open log file ",
-];
-/// Enough for a timestamp, and for the whole of those messages.
-const LINE_HEAD_BYTES: usize = 400;
+/// The start of a line waits for its end, unless it grows longer than this.
+const MAX_HELD_BYTES: usize = 256 << 10;
 
 #[derive(Clone, Debug)]
 pub struct LogRequest {
@@ -34,48 +29,64 @@ pub struct LogRequest {
     pub since: Option<Timestamp>,
 }
 
-/// How a log's stream ended, which is all that is known of whether it was whole.
-#[derive(Clone, Debug)]
-pub struct LogEnd {
-    /// By the API server's clock.
-    pub(crate) requested: Timestamp,
+/// What a log's stream has brought so far.
+#[derive(Default)]
+pub(crate) struct Received {
     pub(crate) last_line: Line,
+    pub(crate) lines: u64,
+    /// Whether the line that was the newest before the stream began is among them.
+    pub(crate) has_newest: bool,
+    prefix: String,
+    /// Bytes that are not written yet. Between two reads, that is a line that has not ended.
+    held: Vec<u8>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Line {
-    head: Vec<u8>,
-    pub(crate) bytes: usize,
-    pub(crate) terminated: bool,
-}
-
-impl LogEnd {
-    /// A cut log ends as a clean 200; a missing final newline is the one sign of it.
-    pub fn looks_whole(&self) -> bool {
-        self.last_line.terminated || self.last_line.bytes == 0
-    }
-}
-
-impl Line {
-    pub(crate) fn time(&self) -> Option<Timestamp> {
-        let end = memchr::memchr(b' ', &self.head)?;
-        str::from_utf8(&self.head[..end]).ok()?.parse().ok()
-    }
-
-    /// Adds the next piece of a log: a line, or a part of one.
-    fn follow(&mut self, piece: &[u8]) {
-        if self.terminated {
-            self.head.clear();
-            self.bytes = 0;
+impl Received {
+    fn add(
+        &mut self,
+        bytes: &[u8],
+        newest: Option<&Line>,
+        output: &mut dyn Write,
+    ) -> io::Result<()> {
+        let mut ready = 0;
+        for piece in pieces(bytes) {
+            if self.last_line.is_complete() || self.last_line.is_empty() {
+                self.held.extend_from_slice(self.prefix.as_bytes());
+                self.lines += 1;
+            }
+            self.held.extend_from_slice(piece);
+            self.last_line.follow(piece);
+            self.has_newest |= newest == Some(&self.last_line) && self.last_line.is_complete();
+            let is_due = self.last_line.is_complete() || self.last_line.bytes > MAX_HELD_BYTES;
+            if is_due && self.instead_of_log().is_none() {
+                ready = self.held.len();
+            }
         }
-        let room = LINE_HEAD_BYTES - self.head.len();
-        self.head.extend(&piece[..piece.len().min(room)]);
-        self.bytes += piece.len();
-        self.terminated = piece.ends_with(b"\n");
+        if ready > 0 {
+            output.write_all(self.held.drain(..ready).as_slice())?;
+        }
+        Ok(())
     }
 
-    fn is_at_start(&self) -> bool {
-        self.terminated || self.bytes == 0
+    fn instead_of_log(&self) -> Option<String> {
+        (self.lines == 1).then(|| self.last_line.says_log_is_gone())?
+    }
+
+    /// Writes a last line that has no newline.
+    pub(crate) fn write_rest(&mut self, output: &mut dyn Write) -> io::Result<()> {
+        if self.held.is_empty() {
+            return Ok(());
+        }
+        output.write_all(&self.held)?;
+        self.end_line(output)
+    }
+
+    /// Keeps the first line of the next container's log from joining an unfinished one.
+    fn end_line(&self, output: &mut dyn Write) -> io::Result<()> {
+        match self.prefix.is_empty() || self.last_line.is_complete() {
+            true => Ok(()),
+            false => output.write_all(b"\n"),
+        }
     }
 }
 
@@ -105,47 +116,28 @@ impl LogRequest {
 }
 
 impl Cluster {
-    /// One attempt. What was written before a failure is a true beginning of the log,
-    /// unless the failure is [`Kind::Absent`].
-    pub async fn stream_log(
+    /// Writes the log's finished lines, and looks out for `newest` among them.
+    pub(crate) async fn stream_log(
         &self,
         request: &LogRequest,
+        newest: Option<&Line>,
         output: &mut (dyn Write + Send),
-    ) -> Result<LogEnd, Failure> {
+    ) -> Result<Received, Failure> {
         let ContainerRef { pod, container, .. } = &request.container;
-        let prefix = match request.prefixed {
-            true => format!("[pod/{pod}/{container}] "),
-            false => String::new(),
-        };
+        let mut received = Received::default();
+        if request.prefixed {
+            received.prefix = format!("[pod/{pod}/{container}] ");
+        }
         let tail = request.tail.map(|n| n.to_string()).unwrap_or_default();
-        let (mut last_line, mut lines) = (Line::default(), 0u64);
-        let mut prefixed = Vec::new();
-        let on_bytes = |bytes: &[u8]| {
-            prefixed.clear();
-            for piece in split_lines(bytes) {
-                if last_line.is_at_start() {
-                    prefixed.extend_from_slice(prefix.as_bytes());
-                    lines += 1;
-                }
-                prefixed.extend_from_slice(piece);
-                last_line.follow(piece);
-            }
-            Ok(output.write_all(&prefixed).map(|()| true)?)
-        };
+        let on_bytes = |bytes: &[u8]| Ok(received.add(bytes, newest, output).map(|()| true)?);
         let streamed = self.read_log(request, ("tailLines", &tail), on_bytes).await;
-
-        if request.prefixed && !last_line.is_at_start() {
-            // Or the next container's first line would join this one.
-            output.write_all(b"\n")?;
+        if received.last_line.bytes > MAX_HELD_BYTES {
+            received.end_line(output)?;
         }
-        let head = String::from_utf8_lossy(&last_line.head);
-        if lines == 1 && LOG_IS_GONE.iter().any(|text| head.starts_with(text)) {
-            return Err(Kind::Absent.because(head.trim()));
+        match received.instead_of_log() {
+            Some(message) => Err(Kind::Absent.because(message)),
+            None => streamed.map(|()| received),
         }
-        Ok(LogEnd {
-            requested: streamed?,
-            last_line,
-        })
     }
 
     /// Hands each line to `wanted` until it says yes, and gives that line, or else the last one.
@@ -157,7 +149,7 @@ impl Cluster {
     ) -> Result<Line, Failure> {
         let mut line = Line::default();
         let on_bytes = |bytes: &[u8]| {
-            Ok(!split_lines(bytes).any(|piece| {
+            Ok(!pieces(bytes).any(|piece| {
                 line.follow(piece);
                 wanted(&line)
             }))
@@ -166,13 +158,13 @@ impl Cluster {
         Ok(line)
     }
 
-    /// Reads while `on_bytes` says true, and gives the time at which the server answered.
+    /// Reads while `on_bytes` says true.
     async fn read_log(
         &self,
         request: &LogRequest,
         option: (&str, &str),
         mut on_bytes: impl FnMut(&[u8]) -> Result<bool, Failure> + Send,
-    ) -> Result<Timestamp, Failure> {
+    ) -> Result<(), Failure> {
         let node = self.node(&request.container.node);
         let has_own_start = option.0 == "sinceTime" && !option.1.is_empty();
         let since = request.since.filter(|_| !has_own_start);
@@ -185,41 +177,22 @@ impl Cluster {
             option,
         ];
         let path = url(&request.container.path("log"), &options);
-        let attempt = || async {
-            let opened = self.open(&path, "*/*").await;
-            opened.inspect_err(|refusal| {
-                if refusal.names_kubelet() {
-                    node.note_trouble();
-                }
-            })
-        };
         let request = async {
-            with_retries(attempt)
+            with_retries(|| self.open(&path, "*/*"))
                 .await
                 .map_err(|refusal| request.failure(refusal))
         };
         let response = self.reach(&node, Channel::Logs, request).await?;
 
-        let date = response.headers().get(http::header::DATE);
-        let date = date.and_then(|date| jiff::fmt::rfc2822::parse(date.to_str().ok()?).ok());
-        let requested = date.map_or_else(Timestamp::now, |date| date.timestamp());
         let mut body = response.into_body();
         loop {
             let bytes = self.read(&mut body).await.map_err(|failure| {
-                node.note_trouble();
                 Kind::CutShort.because(format!("the log broke off: {failure}"))
             })?;
             match bytes {
                 Some(bytes) if on_bytes(&bytes)? => {}
-                _ => return Ok(requested),
+                _ => return Ok(()),
             }
         }
     }
-}
-
-fn split_lines(mut bytes: &[u8]) -> impl Iterator<Item = &[u8]> {
-    std::iter::from_fn(move || {
-        let end = memchr::memchr(b'\n', bytes).map_or(bytes.len(), |newline| newline + 1);
-        bytes.split_off(..end).filter(|piece| !piece.is_empty())
-    })
 }

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use futures::future::BoxFuture;
 use gather_print::{Table, TableOptions};
 use serde::Deserialize;
 use serde_json::Value;
@@ -10,6 +11,7 @@ use serde_json::value::RawValue;
 
 use crate::api::{JSON, url};
 use crate::discovery::Served;
+use crate::pod_changes::KnownRuns;
 use crate::summary::items;
 use crate::{Cluster, Failure, Kind, List, NodeSummary, PodSummary, Query, Source, gpu};
 
@@ -140,6 +142,10 @@ impl Cluster {
             return Ok(Arc::new(list));
         }
         let served = self.discover(&query.resource).await?;
+        let known = match query.changed {
+            true => Some(self.runs_known_to(query).await?),
+            false => None,
+        };
         let addressed =
             query.resource == "nodes" || query.resource == "pods" && query.namespace.is_some();
         let on_page = |page: Page<'_>| match page {
@@ -153,13 +159,23 @@ impl Cluster {
             Page::Next(body) => {
                 let items = serde_json::from_slice::<Paged<'_>>(body)?.items;
                 let mut items = items.into_iter().flatten();
-                items.try_for_each(|item| {
-                    self.keep(item.get().as_bytes(), &served, addressed, &mut list)
+                items.try_for_each(|item| match &known {
+                    Some(known) if !known.lack_a_run_of(item.get())? => Ok(()),
+                    _ => self.keep(item.get().as_bytes(), &served, addressed, &mut list),
                 })
             }
         };
         self.each_page(query, &served, JSON, on_page).await?;
         Ok(Arc::new(list))
+    }
+
+    /// By the list that `query` asks for again. Boxed, since the two functions call each other.
+    fn runs_known_to(&self, query: &Query) -> BoxFuture<'_, Result<KnownRuns, Failure>> {
+        let first = Query {
+            changed: false,
+            ..query.clone()
+        };
+        Box::pin(async move { KnownRuns::of(&*self.list(&first).await?) })
     }
 
     /// `addressed` objects are those to which the host sends requests.

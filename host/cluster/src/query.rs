@@ -13,6 +13,8 @@ pub struct Query {
     pub name: Option<String>,
     pub labels: String,
     pub fields: String,
+    /// Asks for pods again, and keeps those in which a container has started or ended since.
+    pub changed: bool,
 }
 
 impl Query {
@@ -64,7 +66,8 @@ impl Query {
 /// In the manner of kubectl's arguments.
 impl fmt::Display for Query {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "get {}", self.resource)?;
+        let verb = if self.changed { "find changed" } else { "get" };
+        write!(f, "{verb} {}", self.resource)?;
         let parts = [
             ("/", self.name.as_deref().unwrap_or("")),
             (" -n ", self.namespace.as_deref().unwrap_or("")),

@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use sha2::{Digest, Sha256};
+
 use crate::exec::in_query;
 use crate::{Failure, Kind};
 
@@ -41,6 +43,8 @@ pub enum Ending {
     Unmet,
     /// An earlier command of the batch survived SIGKILL.
     Stuck,
+    /// Another run of gather is using the node's GPUs.
+    Occupied,
     LowMemory {
         free_mebibytes: i64,
     },
@@ -52,14 +56,17 @@ pub enum Ending {
 /// One use of the runner, with a nonce that names its frames and its folder.
 pub struct Runner {
     pub(crate) nonce: String,
+    /// Of the 15 bytes that a process's name may have. Nodes can share a kernel, as in kind.
+    turn: String,
 }
 
 impl Runner {
-    pub fn new() -> Result<Self, Failure> {
+    pub fn new(node: &str) -> Result<Self, Failure> {
         let mut random = [0; 12];
         getrandom::fill(&mut random).map_err(|error| Kind::Failed.because(error.to_string()))?;
         Ok(Self {
             nonce: hex::encode(random),
+            turn: format!("gather-{}", hex::encode(&Sha256::digest(node)[..4])),
         })
     }
 
@@ -81,7 +88,15 @@ impl Runner {
             .filter(|l| !l.is_empty() && !l.starts_with('#'))
             .collect();
         let shared = most_repeated(steps).unwrap_or("-");
-        let start = ["sh", "-c", &code.join("\n"), "gather", &self.nonce, shared];
+        let start = [
+            "sh",
+            "-c",
+            &code.join("\n"),
+            "gather",
+            &self.nonce,
+            &self.turn,
+            shared,
+        ];
         let steps = steps.iter().flat_map(|step| step.arguments(shared));
         start.map(String::from).into_iter().chain(steps).collect()
     }
@@ -165,6 +180,7 @@ impl Ending {
             "no-output" => Self::NoOutput(number.parse().ok()?),
             "timeout" => Self::TimedOut,
             "unmet" => Self::Unmet,
+            "occupied" => Self::Occupied,
             "stuck" => Self::Stuck,
             "memory" => Self::LowMemory {
                 free_mebibytes: number.parse().ok()?,

@@ -2,12 +2,13 @@
 # Runs a batch of commands in a container, for gather. Needs only sleep; mkdir, cat and rm as well
 # where a command has a private folder.
 #
-# Arguments: NONCE SHARED, then for each command SECONDS FLAGS REQUIRES OUTPUT COUNT WORD...
+# Arguments: NONCE TURN SHARED, then for each command SECONDS FLAGS REQUIRES OUTPUT COUNT WORD...
+#   TURN   the name that a runner takes while it uses the GPUs of this node
 #   FLAGS  t: has a private folder   p: leaves the container through a prefix
 #          m: merges stderr   g: touches the GPU   i: intrusive
 #   WORD   "=" and literal text, "@" and a path inside the private folder, or "*" for SHARED
-nonce=$1 shared=$2
-shift 2
+nonce=$1 turn=$2 shared=$3
+shift 3
 folder=/tmp/gather-$nonce
 command -v sleep >/dev/null || exit 127
 exec 3<&0 4>&2 </dev/null 2>/dev/null
@@ -100,11 +101,27 @@ low_on_memory() {
     [ ${outcome#* } -lt 128 ]
 }
 
+# Two runs of gather take turns. The lock is this process's name, so it ends with the process and is
+# seen from every container that has the node's PIDs. If both take it at once, both give way.
+take_turn() {
+    printf %s "$turn" >/proc/self/comm
+    for other in /proc/[0-9]*; do
+        read -r name <$other/comm && [ "$name" = "$turn" ] && read -r line <$other/stat || continue
+        set -- ${line##*) }
+        case $other:$1 in "/proc/$$":* | *:Z) continue ;; esac
+        printf sh >/proc/self/comm
+        return 1
+    done
+    has_turn=1
+}
+
 run_command() {
     outcome=unmet
     [ "$requires" = - ] || [ -e "$requires" ] || return
     outcome=stuck
     case $flags:$stuck in *g*:1) return ;; esac
+    outcome=occupied
+    case $flags:$has_turn in *[gi]*:) take_turn || return ;; esac
     case $flags in *i*) low_on_memory && return ;; esac
     outcome=no-folder
     case $flags in *t*) (umask 077 && mkdir -p "$tmp" 2>&4) || return ;; esac
@@ -116,6 +133,8 @@ run_command() {
     [ "$output" != - ] || return
     # What a command wrote before it hung is worth having too.
     ended=$outcome
+    # A program that finds no gzip leaves off the suffix. The host then compresses.
+    [ ! -f "$tmp/$output" ] && [ -f "$tmp/${output%.gz}" ] && output=${output%.gz} && frame plain
     if [ -f "$tmp/$output" ]; then
         limited 3600 cat "$tmp/$output"
         [ "$outcome" = "exit 0" ] && outcome=$ended || outcome=unread
@@ -140,7 +159,7 @@ read -r _ <&3 || exit
 ) &
 watcher=$!
 
-number=0 stuck=
+number=0 stuck= has_turn=
 while [ $# -gt 0 ]; do
     seconds=$1 flags=$2 requires=$3 output=$4 count=$5
     shift 5

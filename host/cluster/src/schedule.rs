@@ -5,7 +5,6 @@
 //! Sick nodes overtake healthy ones, so that a run that is cut short has what matters.
 
 use std::collections::{BTreeSet, HashMap};
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
@@ -55,7 +54,6 @@ pub struct Node {
     /// By channel.
     pub(crate) health: [Health; 3],
     sick: SetOnce<()>,
-    troubled: AtomicBool,
     unkillable: OnceLock<String>,
 }
 
@@ -136,7 +134,8 @@ impl Cluster {
             true => (&node.long_commands, &schedule.long_commands),
             false => (&node.commands, &schedule.commands),
         };
-        match touches_gpu {
+        // A long command takes the GPUs too, or it would meet the runner's lock and have to poll.
+        match touches_gpu || long {
             true => node.gpu.with(|| node.take(own, shared)).await,
             false => node.take(own, shared).await,
         }
@@ -153,7 +152,6 @@ impl Default for Node {
             gpu: Exclusive::default(),
             health: Default::default(),
             sick: SetOnce::new(),
-            troubled: AtomicBool::new(false),
             unkillable: OnceLock::new(),
         }
     }
@@ -165,15 +163,6 @@ impl Node {
         slot.add(own).await;
         shared.add_to(&mut slot, self.sick.wait().map(drop)).await;
         slot
-    }
-
-    /// Whether anything went wrong on the way to this node, which casts doubt on its logs.
-    pub fn is_troubled(&self) -> bool {
-        self.troubled.load(Relaxed)
-    }
-
-    pub fn note_trouble(&self) {
-        self.troubled.store(true, Relaxed);
     }
 
     /// The process that SIGKILL did not end, if there is one.

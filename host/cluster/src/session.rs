@@ -2,8 +2,12 @@
 //! whole: when the stream to a kubelet is cut, exec itself reports success.
 
 use std::collections::VecDeque;
+use std::io::{self, Write};
 use std::sync::Arc;
 use std::time::Duration;
+
+use flate2::Compression;
+use flate2::write::GzEncoder;
 
 use crate::exec::{Diagnostics, Exec, Received, lacks_program};
 use crate::frames::{Frames, Piece};
@@ -45,6 +49,8 @@ pub struct Session {
     /// Steps that were reported before their stderr ended.
     late_diagnostics: usize,
     survivors: Vec<String>,
+    /// Whether the present step's output should be gzip, but comes uncompressed.
+    is_plain: bool,
     closed: bool,
 }
 
@@ -69,6 +75,7 @@ impl Cluster {
                 ended_diagnostics: VecDeque::new(),
                 late_diagnostics: 0,
                 survivors: Vec::new(),
+                is_plain: false,
                 closed: false,
             };
             session.await_hello(self.0.silence).await
@@ -118,12 +125,10 @@ impl Session {
                 return Ok(event);
             }
             if self.closed && self.pieces.is_empty() {
-                self.node.note_trouble();
                 return Err(Kind::CutShort.because("the stream was cut before the command ended"));
             }
             let patience = self.timeouts.front().copied().unwrap_or_default() + GRACE;
-            let received = self.receive(patience).await;
-            received.inspect_err(|_| self.node.note_trouble())?;
+            self.receive(patience).await?;
         }
     }
 
@@ -146,6 +151,9 @@ impl Session {
     fn ready_event(&mut self) -> Result<Option<Event>, Failure> {
         while let Some(piece) = self.pieces.pop_front() {
             let text = match piece {
+                Piece::Bytes(bytes) if self.is_plain => {
+                    return Ok(Some(Event::Output(gzip_member(&bytes)?)));
+                }
                 Piece::Bytes(bytes) => return Ok(Some(Event::Output(bytes))),
                 Piece::Frame(text) => text,
             };
@@ -154,6 +162,7 @@ impl Session {
                     self.node.note_unkillable(process);
                     self.survivors.push(process.to_owned());
                 }
+                ("plain", _) => self.is_plain = true,
                 ("done", state) => {
                     let folder_removed = state == "clean";
                     return Ok(Some(Event::Done { folder_removed }));
@@ -177,6 +186,7 @@ impl Session {
         let ending = Ending::parse(outcome)
             .ok_or_else(|| Kind::Failed.because(format!("the runner reported {outcome:?}")))?;
         self.timeouts.pop_front();
+        self.is_plain = false;
         let diagnostics = self.ended_diagnostics.pop_front().unwrap_or_else(|| {
             self.late_diagnostics += 1;
             self.diagnostics.take()
@@ -211,6 +221,13 @@ impl Session {
         }
         Ok(None)
     }
+}
+
+/// Members can be joined, so the file is valid gzip wherever the stream ends.
+fn gzip_member(bytes: &[u8]) -> io::Result<Vec<u8>> {
+    let mut member = GzEncoder::new(Vec::new(), Compression::default());
+    member.write_all(bytes)?;
+    member.finish()
 }
 
 /// The kubelet answered, so this says nothing against the node.

@@ -67,10 +67,31 @@ impl Cluster {
         }
         for selector in gpu::NAMESPACE_SELECTORS {
             if let Some(namespace) = search.decide(self.namespaces_with(selector).await)? {
-                return Ok(namespace);
+                let proven = self.if_installed(namespace).await;
+                if let Some(namespace) = search.decide(proven)? {
+                    return Ok(namespace);
+                }
             }
         }
         Err(search.give_up())
+    }
+
+    /// The namespace, if the operator's labels in it are an administrator's work; else nothing.
+    async fn if_installed(&self, namespace: String) -> Result<BTreeSet<String>, Failure> {
+        let [operator, operands @ ..] = gpu::NAMESPACE_SELECTORS.map(|selector| Query {
+            labels: selector.to_owned(),
+            ..Query::of("pods").within(&namespace)
+        });
+        for query in operands {
+            let found = self
+                .namespaces_of_daemons(&*self.list(&query).await?)
+                .await?;
+            if !found.is_empty() {
+                return Ok(found);
+            }
+        }
+        let is_installed = self.has_cluster_role(&*self.list(&operator).await?).await?;
+        Ok(is_installed.then_some(namespace).into_iter().collect())
     }
 
     /// `remedy` is the flag that pins this target.

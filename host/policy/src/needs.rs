@@ -4,6 +4,8 @@ use serde::Serialize;
 
 use crate::{Manifest, Scope, Target};
 
+const NO_IMPOSTOR: &str = "to tell its companions from tenants' pods with the same labels";
+
 #[derive(Clone, Debug, Serialize, PartialEq, Eq)]
 pub struct Need {
     pub verb: &'static str,
@@ -89,6 +91,10 @@ impl Manifest {
                 need("list", "pods", &Reach::Cluster, "to find its companions"),
             ),
             (
+                has_companions,
+                need("get", "daemonsets.apps", &Reach::Cluster, NO_IMPOSTOR),
+            ),
+            (
                 intrusive,
                 need(
                     "list",
@@ -116,10 +122,8 @@ impl Manifest {
             ],
         };
         let reason = "to find the target, unless it is given";
-        resources
-            .iter()
-            .map(|resource| need("list", resource, &Reach::Cluster, reason))
-            .collect()
+        let list = |resource: &&str| need("list", resource, &Reach::Cluster, reason);
+        resources.iter().map(list).collect()
     }
 }
 

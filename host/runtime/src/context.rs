@@ -1,18 +1,20 @@
 //! What a plugin's thread and its jobs share.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
+use std::time::Instant;
 
 use gather_bundle::{Note, Problem};
-use gather_cluster::{Failure, Kind, PodSummary, Pods};
+use gather_cluster::{Failure, Kind, PodSummary, Pods, Query};
 use gather_policy::{Denial, Manifest};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
+use tokio_util::task::task_tracker::TaskTrackerToken;
 
-use crate::Progress;
 use crate::choice::LEFT_OUT;
 use crate::run::Run;
+use crate::{Progress, lock};
 
 pub(crate) struct Context {
     pub(crate) run: Arc<Run>,
@@ -22,6 +24,12 @@ pub(crate) struct Context {
     pub(crate) progress: Arc<Progress>,
     pub(crate) stop: CancellationToken,
     pub(crate) tasks: TaskTracker,
+    /// Those of `tasks` that fetch a log.
+    pub(crate) log_tasks: TaskTracker,
+    pub(crate) first_look: Mutex<Option<TaskTrackerToken>>,
+    /// Set while the plugin only waits for others, so that stopping it loses nothing.
+    pub(crate) is_idle: AtomicBool,
+    pub(crate) started: Instant,
     pub(crate) captured_bytes: Arc<AtomicUsize>,
     /// Whether any output of a node has gone to the plugin itself.
     pub(crate) has_captured: AtomicBool,
@@ -34,6 +42,34 @@ impl Context {
 
     pub(crate) fn spawn(&self, work: impl Future<Output = ()> + Send + 'static) {
         self.tasks.spawn_on(work, &self.run.runtime);
+    }
+
+    /// Tells the user and the other plugins that this one is done, but for a second look.
+    pub(crate) fn end_first_look(&self) {
+        if lock(&self.first_look).take().is_none() {
+            return;
+        }
+        self.progress.done.store(true, Relaxed);
+        let (name, seconds) = (self.name(), self.started.elapsed().as_secs_f32());
+        match self.progress.problems() {
+            0 => tracing::info!("{name}: done in {seconds:.1}s"),
+            _ => tracing::info!("{name}: done in {seconds:.1}s, with gaps"),
+        }
+    }
+
+    /// Waits for this plugin's logs, and then until every other plugin has ended or waits here too.
+    /// False if the run is stopped before that.
+    pub(crate) async fn await_second_look(&self) -> bool {
+        self.log_tasks.close();
+        self.log_tasks.wait().await;
+        self.end_first_look();
+        self.is_idle.store(true, Relaxed);
+        self.stop
+            .run_until_cancelled(self.run.first_looks.wait())
+            .await;
+        let goes_on = !self.stop.is_cancelled();
+        self.is_idle.store(!goes_on, Relaxed);
+        goes_on
     }
 
     pub(crate) async fn unless_stopped<T>(
@@ -61,6 +97,19 @@ impl Context {
     pub(crate) async fn target_pod(&self, name: &str) -> Result<PodSummary, Failure> {
         let found = self.pods().await?.get(name).cloned();
         found.ok_or_else(|| Kind::Denied.because(format!("{name:?} is no pod of the target")))
+    }
+
+    /// The pods of `query` in which a container has started or ended since it was first answered.
+    pub(crate) async fn changed_pods(&self, query: Query) -> Result<Vec<PodSummary>, Failure> {
+        let query = Query {
+            changed: true,
+            ..query
+        };
+        match self.run.cluster.list(&query).await {
+            // The run that is replayed took no second look.
+            Err(failure) if failure.kind == Kind::Unrecorded => Ok(Vec::new()),
+            list => list?.parse_all(),
+        }
     }
 
     /// Records a failure as a problem or, if it is no gap, as a note.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use gather_bundle::JobKey;
-use gather_cluster::{Failure, Pods};
+use gather_cluster::{Failure, PodSummary, Pods};
 use wasmtime::component::{Resource, ResourceTable};
 
 use crate::budget::{self, Budget};
@@ -19,6 +19,8 @@ pub(crate) struct Guest {
     pub(crate) budget: Budget,
     /// The pods of each companion that the guest has asked for.
     pub(crate) companions: HashMap<String, Result<Arc<Pods>, Failure>>,
+    /// The pods of the target that a second look has found changed.
+    pub(crate) changed_pods: Pods,
     pub(crate) files: u64,
     pub(crate) links: u64,
     pub(crate) reports: u64,
@@ -37,6 +39,7 @@ impl Guest {
             table,
             budget: Budget::default(),
             companions: HashMap::new(),
+            changed_pods: Pods::new(),
             files: 0,
             links: 0,
             reports: 0,
@@ -62,6 +65,14 @@ impl Guest {
     ) -> Result<T, Failure> {
         let context = self.context.clone();
         self.wait(context.unless_stopped(question(&context)))
+    }
+
+    /// A pod of the target, as it was last seen.
+    pub(crate) fn target_pod(&mut self, name: &str) -> Result<PodSummary, Failure> {
+        match self.changed_pods.get(name) {
+            Some(pod) => Ok(pod.clone()),
+            None => self.ask(async |context| context.target_pod(name).await),
+        }
     }
 
     pub(crate) fn check_time(&self) -> wasmtime::Result<()> {

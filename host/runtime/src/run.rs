@@ -1,6 +1,6 @@
-//! One collection: all plugins side by side, then what can only be checked at the end.
+//! One collection: all plugins side by side, then what can only be recorded at the end.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
@@ -13,12 +13,12 @@ use tokio::runtime::Handle;
 use tokio::sync::{OnceCell, oneshot};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
+use tokio_util::task::task_tracker::TaskTrackerToken;
 
 use crate::context::Context;
 use crate::replay::record;
 use crate::sandbox::Sandbox;
 use crate::work::busy::Gate;
-use crate::work::log::{self, Unconfirmed};
 use crate::work::scratch;
 use crate::{BusyNodes, Chosen, Plugin, Progress, Replay};
 
@@ -65,7 +65,10 @@ pub(crate) struct Run {
     pub(crate) options: Options,
     pub(crate) runtime: Handle,
     pub(crate) busy: OnceCell<Gate>,
-    pub(crate) unconfirmed: Mutex<Vec<Unconfirmed>>,
+    /// Counts the plugins that are still at their first look at the cluster.
+    pub(crate) first_looks: TaskTracker,
+    /// For each pod with a companion's labels, by namespace and name, whether it was believed.
+    pub(crate) is_companion: Mutex<HashMap<(String, String), bool>>,
     pub(crate) targets: Vec<String>,
     /// The lists that went into a file whole, as YAML.
     pub(crate) printed: Mutex<HashSet<Query>>,
@@ -80,7 +83,8 @@ pub async fn collect(cluster: Cluster, bundle: Bundle, plugins: Vec<Assignment>,
         options,
         runtime: Handle::current(),
         busy: OnceCell::new(),
-        unconfirmed: Mutex::default(),
+        first_looks: TaskTracker::new(),
+        is_companion: Mutex::default(),
         targets: plugins
             .iter()
             .filter_map(|a| a.target.clone().ok()?)
@@ -94,17 +98,21 @@ pub async fn collect(cluster: Cluster, bundle: Bundle, plugins: Vec<Assignment>,
     let sandbox = Sandbox::new()
         .map(Arc::new)
         .map_err(|error| Kind::Failed.because(format!("cannot start WebAssembly: {error:#}")));
-    let plugins = plugins
-        .into_iter()
-        .map(|plugin| run_plugin(&run, &sandbox, plugin));
+    let start = |plugin| run_plugin(&run, &sandbox, plugin, run.first_looks.token());
+    let plugins = Vec::from_iter(plugins.into_iter().map(start));
+    run.first_looks.close();
     futures::join!(scratch::remove_earlier(&run), join_all(plugins));
-    log::confirm_on_troubled_nodes(&run).await;
     scratch::report_left(&run);
     run.bundle.record_sick_nodes(run.cluster.nodes_seen_sick());
     let _ = tokio::task::spawn_blocking(move || record::lists(&run)).await;
 }
 
-async fn run_plugin(run: &Arc<Run>, sandbox: &Result<Arc<Sandbox>, Failure>, given: Assignment) {
+async fn run_plugin(
+    run: &Arc<Run>,
+    sandbox: &Result<Arc<Sandbox>, Failure>,
+    given: Assignment,
+    first_look: TaskTrackerToken,
+) {
     let context = Arc::new(Context {
         run: run.clone(),
         manifest: given.plugin.manifest.clone(),
@@ -113,11 +121,14 @@ async fn run_plugin(run: &Arc<Run>, sandbox: &Result<Arc<Sandbox>, Failure>, giv
         progress: given.progress,
         stop: run.options.stop.child_token(),
         tasks: TaskTracker::new(),
+        log_tasks: TaskTracker::new(),
+        first_look: Mutex::new(Some(first_look)),
+        is_idle: false.into(),
+        started: Instant::now(),
         captured_bytes: Arc::default(),
         has_captured: false.into(),
     });
     warn_of_a_short_cap(&context);
-    let started = Instant::now();
     let has_work = run.options.chosen.has_cluster_wide() || context.manifest.reaches_nodes();
     let work = async {
         match given.target.and_then(|_| sandbox.clone()) {
@@ -137,13 +148,7 @@ async fn run_plugin(run: &Arc<Run>, sandbox: &Result<Arc<Sandbox>, Failure>, giv
         () = overdue => context.report("", None, &context.interruption()),
     }
 
-    let progress = &context.progress;
-    progress.done.store(true, Relaxed);
-    let (name, seconds) = (context.name(), started.elapsed().as_secs_f32());
-    match progress.problems() {
-        0 => tracing::info!("{name}: done in {seconds:.1}s"),
-        _ => tracing::info!("{name}: done in {seconds:.1}s, with gaps"),
-    }
+    context.end_first_look();
 }
 
 /// A cap that is meant for hung nodes also ends the long commands of healthy ones.
@@ -176,7 +181,9 @@ async fn run_guest(sandbox: Arc<Sandbox>, plugin: Plugin, context: &Arc<Context>
     let Err(mut failure) = result.flatten() else {
         return;
     };
-    if context.stop.is_cancelled() {
+    if context.is_idle.load(Relaxed) {
+        return;
+    } else if context.stop.is_cancelled() {
         failure = context.interruption();
     }
     let message = crate::capability::clipped(&failure.message);

@@ -17,7 +17,7 @@ use crate::{Plugin, cache, wasi};
 pub(crate) const TICK: Duration = Duration::from_millis(50);
 
 /// The version of the WIT package that this host implements.
-const CONTRACT: &str = "1.0.0";
+const CONTRACT: &str = "1.1.0";
 
 pub(crate) struct Sandbox {
     linker: Linker<Guest>,

@@ -39,17 +39,16 @@ fn collect() -> Result {
         let failure = job.wait().err();
         let can_fall_back = command != SAFE;
         match failure.as_ref().map(|failure| failure.kind.as_str()) {
-            // Where it stopped shows what hung.
-            Some("timed-out") if can_fall_back => {
-                file.move_to(&format!("nodes/{node}/nvidia-bug-report.partial.log.gz"));
-                file.close();
-                let safe = report_file(&node);
-                start(&mut attempts, node, SAFE, safe);
-            }
-            // The module is not loaded, or the GPUs must be left alone. In the second case the safe
-            // report counts as incomplete, so that a resumed run tries for the full one.
-            Some("absent" | "skipped") if can_fall_back => {
-                file.discard();
+            // It hung, the module is not loaded, or the GPUs must be left alone. Unless it is the
+            // module, the safe report counts as incomplete, so that a resumed run tries the full one.
+            Some(kind @ ("timed-out" | "absent" | "skipped")) if can_fall_back => {
+                if kind == "timed-out" {
+                    // Where it stopped shows what hung.
+                    file.move_to(&format!("nodes/{node}/nvidia-bug-report.partial.log.gz"));
+                    file.close();
+                } else {
+                    file.discard();
+                }
                 let safe = report_file(&node);
                 safe.depends_on(&job);
                 start(&mut attempts, node, SAFE, safe);

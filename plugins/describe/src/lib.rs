@@ -34,3 +34,4 @@ pub use daemon_set::{DaemonSetPods, PodCounts, daemon_set};
 pub use events::Events;
 pub use node::{NodeContext, node};
 pub use pod::pod;
+pub use quantity::whole_units;

@@ -85,6 +85,11 @@ impl Quantity {
     }
 }
 
+/// How many whole units a quantity such as `1k` stands for, or 0 for text that is none.
+pub fn whole_units(quantity: &str) -> u128 {
+    Quantity::read(quantity).nanos / NANOS_PER_UNIT
+}
+
 /// Divides by `base` while that is exact, at most `limit` times, and counts the divisions.
 fn reduce(mut number: u128, base: u128, limit: usize) -> (u128, usize) {
     let mut steps = 0;

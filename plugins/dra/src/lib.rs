@@ -1,16 +1,18 @@
 //! Dynamic Resource Allocation: its objects, and the logs of NVIDIA's driver.
 
-use gather_sdk::{Query, Result, companion_pods, pod_logs};
+use gather_sdk::{Query, Result, companion_pods, pod_logs, report};
 
 gather_sdk::collector!(collect);
 
 const DRIVER: &str = "dra-driver";
 const GPU_CLUSTERS: &str = "gpuclusters.nvidia.com";
+const DEVICE_CLASSES: &str = "deviceclasses.resource.k8s.io";
+const RESOURCE_SLICES: &str = "resourceslices.resource.k8s.io";
 /// The host finds the version in which the server has each.
 const RESOURCES: [&str; 6] = [
     GPU_CLUSTERS,
-    "deviceclasses.resource.k8s.io",
-    "resourceslices.resource.k8s.io",
+    DEVICE_CLASSES,
+    RESOURCE_SLICES,
     "resourceclaims.resource.k8s.io",
     "computedomains.resource.nvidia.com",
     "computedomaincliques.resource.nvidia.com",
@@ -18,8 +20,12 @@ const RESOURCES: [&str; 6] = [
 
 fn collect() -> Result {
     let listings = RESOURCES.map(|resource| (resource, Query::new(resource).fetch()));
-    for pod in companion_pods(DRIVER).unwrap_or_default() {
-        pod_logs::save_of_companion(DRIVER, &pod, "dra");
+    let pods = match may_be_installed() {
+        true => companion_pods(DRIVER).unwrap_or_default(),
+        false => Vec::new(),
+    };
+    for pod in &pods {
+        pod_logs::save_of_companion(DRIVER, pod, "dra");
     }
     for (resource, listing) in listings {
         // An empty list is saved too: that no driver offers a device is evidence.
@@ -33,5 +39,27 @@ fn collect() -> Result {
                 .save_yaml("dra/events.yaml");
         }
     }
+    if !pods.is_empty() {
+        pod_logs::update_of_companion(DRIVER, "dra", |_| true);
+    }
     Ok(())
+}
+
+/// A tenant can make even a DaemonSet with the driver's labels, but none of these objects.
+fn may_be_installed() -> bool {
+    let has = |resource: &str, sign: &str| match Query::new(resource).fetch().names() {
+        Ok(names) => names.iter().any(|name| name.contains(sign)),
+        Err(failure) => failure.is_gap(),
+    };
+    let is_installed = !report::setting("dra-driver-namespace").is_empty()
+        || has(GPU_CLUSTERS, "")
+        || has(DEVICE_CLASSES, ".nvidia.com")
+        || has(RESOURCE_SLICES, ".nvidia.com");
+    if !is_installed {
+        report::note(
+            None,
+            "NVIDIA's DRA driver has no DeviceClass, so it is not installed",
+        );
+    }
+    is_installed
 }

@@ -1,9 +1,13 @@
 //! Each node's container runtime, toolkit, kernel and hardware.
 
+use std::collections::BTreeSet;
+
 use gather_sdk::exec::{self, NodeFiles, Output};
 use gather_sdk::{Result, report};
 
 gather_sdk::collector!(collect);
+
+const ROTATED_LOGS: &str = "rotated-logs.log";
 
 fn collect() -> Result {
     let lines = report::setting("lines");
@@ -26,11 +30,9 @@ fn collect() -> Result {
         Output::of("validations.txt", &["validations"]),
         Output::of("kubelet.log", &["kubelet-log"]).with(&bounds),
         Output::of("runtime.log", &["runtime-log"]).with(&bounds),
+        Output::of(ROTATED_LOGS, &["rotated-logs"]).with(&of_operands),
     ];
-    let on_sick_nodes = [
-        Output::of("dmesg.previous.log", &["previous-kernel-log"]).with(&bounds),
-        Output::of("rotated-logs.log", &["rotated-logs"]).with(&of_operands),
-    ];
+    let on_sick_nodes = [Output::of("dmesg.previous.log", &["previous-kernel-log"]).with(&bounds)];
 
     let mut files = NodeFiles::new();
     for node in exec::reachable_nodes("node-access")? {
@@ -39,6 +41,24 @@ fn collect() -> Result {
             files.run(&node, &on_sick_nodes);
         }
     }
-    files.finish();
+    while let Some((ended, diagnostics)) = files.next_with_diagnostics() {
+        if ended.file == ROTATED_LOGS {
+            note_missing_starts(&ended.node, &diagnostics, &lines);
+        }
+    }
     Ok(())
+}
+
+/// The API serves a rotated log as if it were whole, so only the node can show that it is not.
+fn note_missing_starts(node: &str, diagnostics: &str, lines: &str) {
+    let said = diagnostics.lines();
+    let containers = BTreeSet::from_iter(said.filter_map(|line| line.strip_prefix("rotated ")));
+    if !containers.is_empty() {
+        let containers = Vec::from_iter(containers).join(", ");
+        let message = format!(
+            "the start of the log is missing for {containers}, as it was rotated; \
+             nodes/{node}/{ROTATED_LOGS} has the last {lines} lines of up to ten older files"
+        );
+        report::note(Some(node), &message);
+    }
 }

@@ -21,7 +21,8 @@ pub(crate) fn pods_and_daemon_sets(
         if operands.contains(name_of(&pod)) {
             let text = gather_describe::pod(&pod, events.as_ref(), report::now());
             let path = format!("gpu_operand_pod_{}.descr", name_of(&pod));
-            File::save(&path, text, &[&pods_job, &events_job]);
+            let file = File::create(&path).about_pod(name_of(&pod));
+            file.fill(text, &[&pods_job, &events_job]);
         }
     }
 

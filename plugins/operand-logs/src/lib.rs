@@ -5,7 +5,7 @@ mod operator;
 
 use std::collections::BTreeSet;
 
-use gather_sdk::{File, Job, Log, Pod, Query, Result, pod_logs, report};
+use gather_sdk::{File, Job, Log, Pod, Query, Result, changed_pods, pod_logs, report};
 
 gather_sdk::collector!(collect);
 
@@ -21,27 +21,48 @@ fn collect() -> Result {
     daemon_sets.save_table("gpu_operand_ds.status");
     daemon_sets.save_yaml("gpu_operand_ds.yaml");
 
-    let operands = save_logs(&pods).unwrap_or_default();
-    describe::pods_and_daemon_sets(&pods, &operands, &daemon_sets)
+    let Ok(saved) = save_logs(&pods) else {
+        return describe::pods_and_daemon_sets(&pods, &BTreeSet::new(), &daemon_sets);
+    };
+    let described = describe::pods_and_daemon_sets(&pods, &saved.operands, &daemon_sets);
+
+    // The log of a container that has crashed since is often the one that matters.
+    for pod in changed_pods(None).unwrap_or_default() {
+        if saved.operator.as_ref() == Some(&pod.name) {
+            operator::save_logs(File::again, &pod);
+        }
+        if is_operand(&pod, saved.operator.as_deref()) {
+            save_operand_logs(File::again, &pod);
+        }
+    }
+    described
 }
 
-/// Gives the names of the pods that get files of their own.
-fn save_logs(query: &Query) -> Result<BTreeSet<String>> {
+/// The names of the pods whose logs were saved.
+struct Saved {
+    operator: Option<String>,
+    operands: BTreeSet<String>,
+}
+
+fn save_logs(query: &Query) -> Result<Saved> {
     let listing = query.fetch();
     let pods: Vec<Pod> = listing.pods()?.collect();
     save_images(&pods, &listing.job());
 
-    // The operator's own files hold one container. If it has more, it is an operand as well.
-    let operator = operator::save(&pods).filter(|pod| pod.containers.len() == 1);
-    let operands = pods.iter().filter(|pod| {
-        let labels = pod
-            .labels
-            .iter()
-            .flat_map(|(key, value)| [key.as_str(), value]);
-        is_of_interest(labels) && operator.is_none_or(|operator| operator.name != pod.name)
-    });
-    let saved = operands.inspect(|pod| save_operand_logs(pod));
-    Ok(saved.map(|pod| pod.name.clone()).collect())
+    let operator = operator::save(&pods).map(|pod| pod.name.clone());
+    let mut operands = BTreeSet::new();
+    for pod in pods.iter().filter(|it| is_operand(it, operator.as_deref())) {
+        save_operand_logs(File::create, pod);
+        operands.insert(pod.name.clone());
+    }
+    Ok(Saved { operator, operands })
+}
+
+/// The operator's own files hold one container. If it has more, it is an operand as well.
+fn is_operand(pod: &Pod, operator: Option<&str>) -> bool {
+    let labels = pod.labels.iter();
+    is_of_interest(labels.flat_map(|(key, value)| [key.as_str(), value]))
+        && (operator != Some(&pod.name) || pod.containers.len() > 1)
 }
 
 fn is_of_interest<'a>(mut label_texts: impl Iterator<Item = &'a str>) -> bool {
@@ -49,9 +70,10 @@ fn is_of_interest<'a>(mut label_texts: impl Iterator<Item = &'a str>) -> bool {
         || report::is_on("all-pods")
 }
 
-fn save_operand_logs(pod: &Pod) {
+fn save_operand_logs(open: fn(&str) -> File, pod: &Pod) {
     let stem = format!("gpu_operand_pod_{}", pod.name);
-    pod_logs::save_both(&stem, &pod.containers, |name| {
+    let open = |path: &str| open(path).about_pod(&pod.name);
+    pod_logs::save_both_with(open, &stem, &pod.containers, |name| {
         Log::of(&pod.name, name).prefixed()
     });
 }

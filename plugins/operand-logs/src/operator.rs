@@ -1,6 +1,6 @@
 //! The operator's own pod.
 
-use gather_sdk::{Log, Pod, Query, pod_logs, report};
+use gather_sdk::{File, Log, Pod, Query, pod_logs, report};
 
 const LEADER_LEASE: &str = "53822513.nvidia.com";
 
@@ -13,16 +13,19 @@ pub(crate) fn save(pods: &[Pod]) -> Option<&Pod> {
     let query = Query::new("pods").in_target().named(&pod.name);
     query.save_wide_table("gpu_operator_pod.status");
     query.save_yaml("gpu_operator_pod.yaml");
+    save_logs(File::create, pod);
+    Some(pod)
+}
 
+pub(crate) fn save_logs(open: fn(&str) -> File, pod: &Pod) {
     let container = pod
         .containers
         .iter()
         .find(|c| c.name == pod.default_container);
     let container = container.map(std::slice::from_ref).unwrap_or_default();
-    pod_logs::save_both("gpu_operator_pod", container, |name| {
+    pod_logs::save_both_with(open, "gpu_operator_pod", container, |name| {
         Log::of(&pod.name, name)
     });
-    Some(pod)
 }
 
 /// The leader, or else the newest.

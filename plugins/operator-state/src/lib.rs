@@ -32,12 +32,19 @@ fn collect() -> Result {
     Query::new("runtimeclasses.node.k8s.io").save_yaml("state/runtimeclasses.yaml");
 
     let nodes = GpuNodes::find();
-    nfd::save(nodes.as_ref().ok());
-    let nodes = nodes?;
+    let nfd_home = nfd::save(nodes.as_ref().ok());
+    let saved = nodes.as_ref().map_or(Ok(()), save_nodes);
+    if nfd_home == nfd::Home::OwnNamespace {
+        nfd::update_logs(nodes.as_ref().ok());
+    }
+    nodes.and(saved)
+}
+
+fn save_nodes(nodes: &GpuNodes) -> Result {
     nodes.query().save_yaml("state/nodes.yaml");
     upgrades::save(&nodes.query(), "state/upgrades.txt")?;
     versions::save(&nodes.query(), "state/version.txt")?;
-    save_node_events(&nodes, "state/node-events.yaml")
+    save_node_events(nodes, "state/node-events.yaml")
 }
 
 /// Upgrade events are among these. They are kept in the namespace `default`, beside tenants' own.

@@ -10,8 +10,16 @@ const NODE_NAME_LABEL: &str = "nfd.node.kubernetes.io/node-name";
 const LONGEST_SELECTOR: usize = 8 << 10;
 const LONGEST_LABEL_VALUE: usize = 63;
 
-pub(crate) fn save(nodes: Option<&GpuNodes>) {
-    let focus = nodes.filter(|nodes| are_few(nodes) && !report::is_on("nfd-all-nodes"));
+/// Where NFD runs.
+#[derive(PartialEq, Eq)]
+pub(crate) enum Home {
+    Nowhere,
+    WithOperator,
+    OwnNamespace,
+}
+
+pub(crate) fn save(nodes: Option<&GpuNodes>) -> Home {
+    let focus = focus(nodes);
     let query = |plural| Query::new(&format!("{plural}.nfd.k8s-sigs.io"));
     let selector = focus.and_then(selector_of).unwrap_or_default();
     let queries = [
@@ -24,17 +32,27 @@ pub(crate) fn save(nodes: Option<&GpuNodes>) {
         (plural, query.fetch(), query)
     });
 
-    let has_pods = save_logs(focus);
+    let home = save_logs(focus);
     for (plural, listing, query) in fetching {
         if listing.job().wait().is_ok() {
             query.save_yaml(&format!("nfd/{plural}.yaml"));
         }
     }
-    if has_pods && focus.is_some() {
+    if home != Home::Nowhere && focus.is_some() {
         let message = "few nodes have GPUs, so NFD's features and worker logs of the others may be \
                        left out; --set operator-state.nfd-all-nodes=true collects them";
         report::note(None, message);
     }
+    home
+}
+
+/// Waits for the end of the run, and saves the logs of what has started or ended meanwhile.
+pub(crate) fn update_logs(nodes: Option<&GpuNodes>) {
+    pod_logs::update_of_companion(NFD, "nfd", |pod| matters(pod, focus(nodes)));
+}
+
+fn focus(nodes: Option<&GpuNodes>) -> Option<&GpuNodes> {
+    nodes.filter(|nodes| are_few(nodes) && !report::is_on("nfd-all-nodes"))
 }
 
 /// NFD runs on every node, so its output would then be mostly of nodes that do not matter.
@@ -49,25 +67,25 @@ fn selector_of(nodes: &GpuNodes) -> Option<String> {
     (are_values && selector.len() <= LONGEST_SELECTOR).then_some(selector)
 }
 
-/// Whether NFD has any pod.
-fn save_logs(focus: Option<&GpuNodes>) -> bool {
+fn save_logs(focus: Option<&GpuNodes>) -> Home {
     let pods = companion_pods(NFD).unwrap_or_default();
     let Some(first) = pods.first() else {
-        return false;
+        return Home::Nowhere;
     };
     if report::target_namespace().as_ref() == Some(&first.namespace) {
         let message = "NFD runs in the operator's namespace, so operand-logs collects its logs";
         report::note(None, message);
-        return true;
+        return Home::WithOperator;
     }
-    // A worker that is not ready may be why its node is not known to have a GPU.
-    let matters = |pod: &&Pod| {
-        !is_on_every_node(pod) || !pod.ready || focus.is_none_or(|nodes| nodes.has(&pod.node))
-    };
-    for pod in pods.iter().filter(matters) {
+    for pod in pods.iter().filter(|pod| matters(pod, focus)) {
         pod_logs::save_of_companion(NFD, pod, "nfd");
     }
-    true
+    Home::OwnNamespace
+}
+
+/// A worker that is not ready may be why its node is not known to have a GPU.
+fn matters(pod: &Pod, focus: Option<&GpuNodes>) -> bool {
+    !is_on_every_node(pod) || !pod.ready || focus.is_none_or(|nodes| nodes.has(&pod.node))
 }
 
 fn is_on_every_node(pod: &Pod) -> bool {

@@ -14,12 +14,35 @@ impl File {
         Self(host::files::File::new(path))
     }
 
+    /// Takes the place of the file that this plugin wrote to `path` earlier in the run, whose jobs
+    /// must have ended. Of a log, the lines that only the earlier file has are kept.
+    pub fn again(path: &str) -> Self {
+        Self(host::files::File::again(path))
+    }
+
+    /// Leaves the file out with this node, as by `--node`. A file that a job of the node feeds
+    /// does not need this.
+    pub fn about_node(self, node: &str) -> Self {
+        self.0.about_node(node);
+        self
+    }
+
+    /// Like [`File::about_node`], for a pod of the target.
+    pub fn about_pod(self, pod: &str) -> Self {
+        self.0.about_pod(pod);
+        self
+    }
+
     /// Writes a whole file of text that was made from the results of `inputs`.
     pub fn save(path: &str, text: impl AsRef<[u8]>, inputs: &[&Job]) {
-        let file = Self::create(path);
-        inputs.iter().for_each(|job| file.depends_on(job));
-        file.write(text);
-        file.close();
+        Self::create(path).fill(text, inputs);
+    }
+
+    /// Like [`File::save`], for a file that has been created already.
+    pub fn fill(self, text: impl AsRef<[u8]>, inputs: &[&Job]) {
+        inputs.iter().for_each(|job| self.depends_on(job));
+        self.write(text);
+        self.close();
     }
 
     /// A whole file that one job fills.
@@ -30,7 +53,7 @@ impl File {
         job
     }
 
-    /// True when a resumed run already has this file, and nothing need be done for it.
+    /// True when a resumed run already has this file or its node is left out, and nothing need be done for it.
     pub fn is_kept(&self) -> bool {
         self.0.is_kept()
     }

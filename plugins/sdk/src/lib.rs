@@ -38,7 +38,7 @@ pub use entry::run_collector;
 pub use entry::{Error, Result};
 pub use files::{File, Sink};
 pub use jobs::{Queue, pause};
-pub use logs::{Log, companion_pods};
+pub use logs::{Log, changed_pods, companion_pods};
 pub use objects::{Listing, Query};
 pub use serde_json::Value;
 

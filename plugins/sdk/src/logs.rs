@@ -1,5 +1,11 @@
 pub use crate::host::logs::companion_pods;
-use crate::{Job, Sink, host};
+use crate::{Failure, Job, Pod, Sink, host};
+
+/// Waits for the end of the run, and gives the pods in which a container has started or ended since
+/// they were first listed: the target's, or else this companion's. Call it last.
+pub fn changed_pods(companion: Option<&str>) -> Result<Vec<Pod>, Failure> {
+    host::logs::changed_pods(companion)
+}
 
 /// The log of a container in the target, with timestamps.
 #[must_use]

@@ -46,7 +46,7 @@ def logs(bench: Bench) -> None:
     oc, kubectl = Contender("oc adm inspect", inspect), Contender("kubectl cluster-info dump", dump)
     bench.compare(gather, fetch, oc, kubectl)
     bench.earlier["logs"] = gather
-    at_most("times curl's time", gather.seconds / fetch.seconds, 1.25)
+    at_most("times curl's time", gather.seconds / fetch.seconds, 1.2)
     at_least("times faster than oc", oc.seconds / gather.seconds, 3.5)
     at_least("times faster than kubectl", kubectl.seconds / gather.seconds, 1.5)
 
@@ -129,7 +129,7 @@ def all_plugins(bench: Bench) -> None:
 def many_logs(bench: Bench) -> None:
     gather, fetch = bench.gather("gather, operand-logs", LOGS), curl(bench)
     bench.compare(gather, fetch)
-    at_most("times curl's time", gather.seconds / fetch.seconds, 1.25)
+    at_most("times curl's time", gather.seconds / fetch.seconds, 1.2)
     if hundred := bench.earlier.get("logs"):
         at_most("times the CPU time at 100 nodes", gather.cpu_seconds / hundred.cpu_seconds, 11)
     answer_another_client(bench)

@@ -41,13 +41,16 @@ class Lab:
         return counts
 
     def log_paths(self) -> list[str]:
-        """The API's path of each container's present log."""
+        """What gather requests for each log, present or previous: its newest line, then all."""
         pods = json.loads(self.kubectl("get", "--raw", f"/api/v1/namespaces/{NAMESPACE}/pods"))
         return [
             f"/api/v1/namespaces/{NAMESPACE}/pods/{pod['metadata']['name']}"
-            f"/log?container={container['name']}&timestamps=true"
+            f"/log?container={container['name']}&timestamps=true{instance}{part}"
             for pod in pods["items"]
-            for container in [*pod["spec"].get("initContainers", []), *pod["spec"]["containers"]]
+            for group in ("initContainerStatuses", "containerStatuses")
+            for container in pod["status"].get(group, [])
+            for instance in (["", "&previous=true"] if container["restartCount"] else [""])
+            for part in ("&tailLines=1", "")
         ]
 
 

@@ -15,11 +15,13 @@ from .home import Home
 
 API = "api"
 KUBELET_FAULTS = ("hang", "refuse", "cut", "cut-line")
-PROGRAM_FAULTS = ("smi-hang", "smi-fail", "smi-unkillable", "report-hang", "report-fail")
+PROGRAM_FAULTS = ("smi-hang", "smi-fail", "smi-unkillable", "report-hang", "report-fail", "no-gzip")
 NODE_FAULTS = KUBELET_FAULTS + views.FAULTS + PROGRAM_FAULTS
 
 STATUS_FAULTS = ("429", "500", "502", "503", "504")
-PROXY_FAULTS = (*STATUS_FAULTS, "hang", "drop", "expire", "small-pages")
+UPGRADE_FAULTS = ("upgrade-stripped", "upgrade-403", "upgrade-502", "upgrade-dropped")
+ANSWER_FAULTS = ("expire", "small-pages", "hour-behind")
+PROXY_FAULTS = (*STATUS_FAULTS, *UPGRADE_FAULTS, *ANSWER_FAULTS, "hang", "drop")
 API_FAULTS = (*PROXY_FAULTS, "broken-aggregation")
 
 BROKEN_GROUP = "metrics.k8s.io"

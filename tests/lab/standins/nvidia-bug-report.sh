@@ -19,19 +19,22 @@ if has_fault report-fail; then
     exit 1
 fi
 
+compress=(gzip -1)
+if has_fault no-gzip; then compress=(cat); else output=$output.gz; fi
+
 echo "Running nvidia-bug-report.sh..."
-{ echo "bug report of $node"; echo "NGC_API_KEY=CANARY-bug-report"; dmesg; } | gzip -1 > "$output.gz"
+{ echo "bug report of $node"; echo "NGC_API_KEY=CANARY-bug-report"; dmesg; } | "${compress[@]}" > "$output"
 if [ -z "$safe" ]; then
     LAB_IN_BUG_REPORT=1 nvidia-smi > /dev/null
-    # Like the real script, it finds the node's InfiniBand tools whatever PATH it was given.
+    # Like the real script, it finds the InfiniBand tools whatever PATH it was given.
     [ -x /usr/bin/ibnetdiscover ] && /usr/bin/ibnetdiscover > /dev/null
     has_fault report-hang && sleep 900
 fi
 record reports-run "$node"
 take_time report-seconds
-if [ -e /run/lab/report.gz ]; then
+if [ -e /run/lab/report.gz ] && ! has_fault no-gzip; then
     cat /run/lab/report.gz
 else
-    echo "End of NVIDIA bug report log file." | gzip
-fi >> "$output.gz"
+    echo "End of NVIDIA bug report log file." | "${compress[@]}"
+fi >> "$output"
 echo " complete."

@@ -7,7 +7,7 @@ use crate::bundle::lock;
 use crate::paths::RECORDED;
 use crate::records::Entry;
 use crate::stored::{Stored, StoredError, each_line};
-use crate::{Bundle, FileRecord, JOURNAL, JobRecord, Shard};
+use crate::{Bundle, Choices, FileRecord, JOURNAL, JobRecord, Shard};
 
 /// Every shard records the lists that it read, also those that an earlier one holds as YAML.
 /// `printed` gains the requests for the lists that this one holds so.
@@ -29,6 +29,26 @@ pub(super) fn recordings_made_needless(
     })?;
     printed.extend(own);
     Ok(needless)
+}
+
+/// The first shard's choices, narrowed so that resuming the whole disturbs no node that was spared.
+pub(super) fn choices(shards: &[(Shard, Stored)]) -> Result<Option<Box<Choices>>, StoredError> {
+    let mut merged: Option<Box<Choices>> = None;
+    for (_, stored) in shards {
+        let mut latest = None;
+        each_entry(stored, |entry| {
+            if let Entry::Run { info, .. } = entry {
+                latest = info.choices;
+            }
+        })?;
+        let Some(own) = latest else { continue };
+        let merged = merged.get_or_insert_with(|| own.clone());
+        merged.passive |= own.passive;
+        merged.nodes.extend(own.nodes);
+        // A shard's packing says nothing of the whole's.
+        (merged.no_archive, merged.max_size) = (false, None);
+    }
+    Ok(merged)
 }
 
 pub(super) fn copy(

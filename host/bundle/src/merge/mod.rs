@@ -9,14 +9,18 @@ use std::io;
 
 use crate::bundle::lock;
 use crate::stored::StoredError;
-use crate::{Bundle, BundleError, Folder, HOST, Options, Problem};
+use crate::{Bundle, BundleError, Folder, HOST, Options, Problem, RunInfo};
 pub use shards::{MergeError, Shards};
 
 impl Shards {
     /// Gives a bundle that is ready to be diagnosed and finished. A resumed run can add what a
     /// missing shard lacks.
     pub fn merge(&self, folder: Folder, options: Options) -> Result<Bundle, StoredError> {
-        let bundle = Bundle::begin_at(folder, self.info(), options, self.started())?;
+        let info = RunInfo {
+            choices: journal::choices(self.all())?,
+            ..self.info()
+        };
+        let bundle = Bundle::begin_at(folder, info, options, self.started())?;
         bundle.0.last_shard_ended.get_or_init(|| self.finished());
         let (mut contents, mut answered) = (files::Contents::new(), HashSet::new());
         let mut all_names = Vec::new();

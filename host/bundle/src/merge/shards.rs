@@ -95,6 +95,7 @@ impl Shards {
         RunInfo {
             tool: first.tool.clone(),
             plugins: first.plugins.clone(),
+            choices: None,
             cluster: ClusterInfo {
                 shard: None,
                 chosen_nodes: BTreeSet::from_iter(chosen).into_iter().collect(),

@@ -15,6 +15,7 @@ use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
 use crate::flags::RunFlags;
 
+const CONCURRENCY: usize = 32;
 const SILENCE: Duration = Duration::from_secs(30);
 const FIRST_ANSWER: Duration = Duration::from_secs(15);
 /// More than the default pools use, and less than macOS refuses.
@@ -38,7 +39,7 @@ pub(crate) async fn cluster(
     };
     let filter = |redactor: Redactor| -> ObjectFilter { Box::new(move |o| redactor.object(o)) };
     let options = gather_cluster::Options {
-        concurrency: flags.pace.concurrency.get().into(),
+        concurrency: (flags.pace.concurrency).map_or(CONCURRENCY, |count| count.get().into()),
         open_files: raise_open_files_limit(),
         silence: flags.pace.command_timeout.unwrap_or(SILENCE),
         scratch: folder.scratch_file()?,

@@ -4,8 +4,8 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread;
 use std::time::Duration;
 
-use anyhow::{Result, bail};
-use gather_bundle::{Bundle, ClusterInfo, FINDINGS, REPORT};
+use anyhow::{Result, anyhow};
+use gather_bundle::{Bundle, ClusterInfo, FINDINGS, Note, REPORT};
 use gather_redact::Redactor;
 use gather_report::Diagnosis;
 use gather_runtime::{Analysis, Analyzer};
@@ -15,27 +15,38 @@ use tokio_util::sync::CancellationToken;
 use crate::console;
 use crate::plugins::Loaded;
 
-const PLUGIN_TIMEOUT: Duration = Duration::from_secs(300);
+/// How long the analyzers still get once the run has been stopped. What they have found by then
+/// is kept, and the rest is listed as not checked.
+const TIME_AFTER_STOP: Duration = Duration::from_secs(5);
+/// How long they then get to hand that in.
+const TIME_TO_HAND_IN: Duration = Duration::from_secs(2);
 /// How soon a stop is noticed.
 const POLL: Duration = Duration::from_millis(50);
 
-/// Blocks, and writes findings.json and report.html. Gives up as soon as `stop` is cancelled.
+pub(crate) struct Limits {
+    pub(crate) plugin_timeout: Duration,
+    pub(crate) stop: CancellationToken,
+}
+
+/// Blocks, and writes findings.json and report.html.
 pub(crate) fn run(
     bundle: &Bundle,
     cluster: &ClusterInfo,
-    analyzers: Vec<Loaded>,
+    mut analyzers: Vec<Loaded>,
     redactor: Option<&Redactor>,
-    stop: &CancellationToken,
+    limits: &Limits,
 ) -> Option<Diagnosis> {
-    if analyzers.is_empty() || stop.is_cancelled() {
+    analyzers.retain(|analyzer| !note_if_refused_unasked(bundle, analyzer));
+    if analyzers.is_empty() || bundle.is_broken() {
         return None;
     }
     tracing::info!("Looking for what is wrong");
-    let analyzed = analyze_unless_stopped(bundle, analyzers, redactor, stop);
-    let mut diagnosis = analyzed.unwrap_or_else(|cause| {
-        tracing::warn!("no diagnosis, as {cause}; try `gather analyze` on the bundle");
-        None
-    })?;
+    let analyzed = analyze_in_time(bundle, analyzers, redactor, limits);
+    let mut diagnosis = analyzed
+        .inspect_err(|cause| {
+            tracing::warn!("no diagnosis, as {cause}; try `gather analyze` on the bundle");
+        })
+        .ok()?;
 
     // There is no manifest yet to say these.
     diagnosis.origin.kubernetes = Some(cluster.version.clone());
@@ -52,29 +63,50 @@ pub(crate) fn run(
     Some(diagnosis)
 }
 
+fn note_if_refused_unasked(bundle: &Bundle, analyzer: &Loaded) -> bool {
+    let Some(refusal) = analyzer.refusal.as_ref().filter(|_| analyzer.is_unasked) else {
+        return false;
+    };
+    tracing::info!("{refusal}");
+    bundle.record_note(Note {
+        plugin: analyzer.plugin.name().to_owned(),
+        node: None,
+        message: refusal.clone(),
+    });
+    true
+}
+
 /// On a thread of its own, since compiling cannot be interrupted and a panic must stay there.
-fn analyze_unless_stopped(
+fn analyze_in_time(
     bundle: &Bundle,
     analyzers: Vec<Loaded>,
     redactor: Option<&Redactor>,
-    stop: &CancellationToken,
-) -> Result<Option<Diagnosis>> {
+    limits: &Limits,
+) -> Result<Diagnosis> {
+    let time_is_up = CancellationToken::new();
     let analysis = Analysis {
         view: View::of_run(bundle.path(), &bundle.settled_files())?,
         redactor: redactor.cloned(),
-        plugin_timeout: PLUGIN_TIMEOUT,
-        stop: stop.clone(),
+        plugin_timeout: limits.plugin_timeout,
+        stop: time_is_up.clone(),
     };
     let (sender, receiver) = mpsc::channel();
     thread::Builder::new().spawn(move || drop(sender.send(analyze(analysis, analyzers))))?;
-    loop {
-        match receiver.recv_timeout(POLL) {
-            _ if stop.is_cancelled() => return Ok(None),
-            Ok(diagnosis) => return Ok(Some(diagnosis)),
-            Err(RecvTimeoutError::Timeout) => {}
-            Err(RecvTimeoutError::Disconnected) => bail!("the analysis crashed"),
+    let mut received = Err(RecvTimeoutError::Timeout);
+    let is_pending = |received: &Result<_, _>| matches!(received, Err(RecvTimeoutError::Timeout));
+    while is_pending(&received) && !limits.stop.is_cancelled() {
+        received = receiver.recv_timeout(POLL);
+    }
+    for patience in [TIME_AFTER_STOP, TIME_TO_HAND_IN] {
+        if is_pending(&received) {
+            received = receiver.recv_timeout(patience);
+            time_is_up.cancel();
         }
     }
+    received.map_err(|error| match error {
+        RecvTimeoutError::Timeout => anyhow!("the run was stopped"),
+        RecvTimeoutError::Disconnected => anyhow!("the analysis crashed"),
+    })
 }
 
 pub(crate) fn analyze(analysis: Analysis, analyzers: Vec<Loaded>) -> Diagnosis {

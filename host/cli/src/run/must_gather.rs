@@ -22,10 +22,10 @@ pub(crate) fn fill_in(flags: &mut RunFlags) -> Result<(), Usage> {
     }
     flags.pace.timeout.get_or_insert(TIMEOUT);
     let scope = &mut flags.scope;
-    if scope.since().is_none() {
+    if !scope.has_since() {
         scope.since_time = variable("MUST_GATHER_SINCE_TIME", super::scope::time)?;
     }
-    if scope.since().is_none() {
+    if !scope.has_since() {
         scope.since = variable("MUST_GATHER_SINCE", crate::flags::duration)?;
     }
     Ok(())

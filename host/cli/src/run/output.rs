@@ -10,17 +10,19 @@ use crate::exit::Usage;
 use crate::flags::OutputFlags;
 use crate::invocation::is_must_gather;
 
-pub(crate) fn folder(flags: &OutputFlags) -> Result<Folder> {
+pub(crate) fn given_folder(flags: &OutputFlags) -> Option<PathBuf> {
     let from_environment = env::var_os("ARTIFACT_DIR").filter(|path| !path.is_empty());
-    let (given, with_archive) = match &flags.folder {
-        Some(path) => (Some(path.clone()), !flags.packing.no_archive),
-        None if is_must_gather() => (Some(super::must_gather::FOLDER.into()), false),
-        None => (
-            from_environment.map(PathBuf::from),
-            !flags.packing.no_archive,
-        ),
-    };
-    Ok(match (given, flags.resume) {
+    match &flags.folder {
+        Some(path) => Some(path.clone()),
+        None if is_must_gather() => Some(super::must_gather::FOLDER.into()),
+        None => from_environment.map(PathBuf::from),
+    }
+}
+
+pub(crate) fn folder(flags: &OutputFlags) -> Result<Folder> {
+    let is_copied_by_oc = flags.folder.is_none() && is_must_gather();
+    let with_archive = !flags.packing.no_archive && !is_copied_by_oc;
+    Ok(match (given_folder(flags), flags.resume) {
         (Some(path), true) => Folder::resume(&path, with_archive)?,
         (Some(path), false) => Folder::create(&path, with_archive)?,
         (None, true) => {

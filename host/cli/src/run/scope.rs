@@ -5,13 +5,14 @@ use std::time::Duration;
 
 use anyhow::Result;
 use clap::Args;
-use gather_bundle::{Bundle, ClusterInfo, HOST, Note, Shard};
+use gather_bundle::{Bundle, Choices, HOST, Note, Shard};
 use gather_cluster::Cluster;
 use gather_policy::Selector;
 use gather_runtime::{Assignment, Choice, Chosen};
 use jiff::Timestamp;
 
 use crate::console::counted;
+use crate::exit::Usage;
 use crate::flags::duration;
 
 #[derive(Args)]
@@ -39,31 +40,69 @@ pub(crate) struct ScopeFlags {
 }
 
 impl ScopeFlags {
-    /// `recorded` holds the choice of a run that is replayed, whose bundle holds no other nodes.
+    /// A run that is resumed or replayed had its own choice: `earlier` and its `shard`.
     pub(crate) async fn choose(
         &self,
         cluster: &Cluster,
         plugins: &[Assignment],
-        recorded: &ClusterInfo,
+        earlier: &Choices,
+        shard: Option<Shard>,
     ) -> Result<Chosen> {
-        let choice = Choice {
-            names: match self.names.is_empty() {
-                true => recorded.chosen_nodes.clone(),
-                false => self.names.clone(),
-            },
-            selector: self.selector.clone(),
-            sample: self.sample.map(NonZeroUsize::get),
-            shard: self.shard.or(recorded.shard),
+        let mut choice = Choice {
+            shard: self.shard.or(shard),
+            earlier: earlier.nodes.clone(),
+            ..Choice::default()
         };
+        // The same labels or sample could now give nodes that the earlier run spared.
+        let is_repeated = (self.selector_text(), self.sample_size())
+            == (earlier.node_selector.clone(), earlier.sample);
+        if !is_repeated || !self.names.is_empty() || earlier.nodes.is_empty() {
+            choice.names.clone_from(&self.names);
+            (choice.selector, choice.sample) = (self.selector.clone(), self.sample_size());
+        }
         let targets = plugins
             .iter()
             .filter_map(|plugin| plugin.target.as_ref().ok()?.as_deref());
         Ok(choice.apply(cluster, &Vec::from_iter(targets)).await?)
     }
 
-    pub(crate) fn since(&self) -> Option<Timestamp> {
-        let relative = self.since.map(|age| Timestamp::now() - age);
-        self.since_time.or(relative)
+    pub(crate) fn has_since(&self) -> bool {
+        self.since.is_some() || self.since_time.is_some()
+    }
+
+    /// `now` is the cluster's time. `recorded` is the start that the `earlier` run had.
+    pub(crate) fn since(
+        &self,
+        now: Timestamp,
+        earlier: &Choices,
+        recorded: Option<Timestamp>,
+    ) -> Result<Option<Timestamp>, Usage> {
+        match (self.since_time, self.since) {
+            (Some(time), _) if time > now => Err(Usage(format!(
+                "logs cannot start at {time:.0}, which is in the future; check that time's zone"
+            ))),
+            (Some(time), _) => Ok(Some(time)),
+            (_, Some(age)) if Some(age.as_secs()) != earlier.since_seconds => Ok(Some(now - age)),
+            _ => Ok(recorded),
+        }
+    }
+
+    /// Adds the flags that would mean something else if a later run applied them again.
+    pub(crate) fn record(&self, choices: &mut Choices) {
+        if self.selector.is_some() || self.sample.is_some() {
+            (choices.node_selector, choices.sample) = (self.selector_text(), self.sample_size());
+        }
+        if self.has_since() {
+            choices.since_seconds = self.since.map(|age| age.as_secs());
+        }
+    }
+
+    fn selector_text(&self) -> Option<String> {
+        self.selector.as_ref().map(|it| it.as_str().to_owned())
+    }
+
+    fn sample_size(&self) -> Option<usize> {
+        self.sample.map(NonZeroUsize::get)
     }
 }
 
@@ -98,8 +137,5 @@ fn selector(text: &str) -> Result<Selector, String> {
 
 pub(super) fn time(text: &str) -> Result<Timestamp, &'static str> {
     let parsed = text.parse();
-    match parsed.map_err(|_| "write a time with its zone, such as 2026-01-31T08:00:00Z")? {
-        time if time > Timestamp::now() => Err("that time is in the future; check its zone"),
-        time => Ok(time),
-    }
+    parsed.map_err(|_| "write a time with its zone, such as 2026-01-31T08:00:00Z")
 }

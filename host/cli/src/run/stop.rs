@@ -33,6 +33,14 @@ impl Stop {
 
         let mut interrupt = signal(SignalKind::interrupt())?;
         let mut terminate = signal(SignalKind::terminate())?;
+        if !is_hangup_ignored() {
+            // It never counts as a second signal: a dropped connection can send several.
+            let (mut hangup, on_hangup) = (signal(SignalKind::hangup())?, stop.clone());
+            tokio::spawn(async move {
+                hangup.recv().await;
+                on_hangup("the terminal hung up".into());
+            });
+        }
         let on_signal = stop.clone();
         tokio::spawn(async move {
             let mut first = None;
@@ -81,6 +89,17 @@ impl Stop {
     /// The time limit is for collecting; the archive is written regardless.
     pub(crate) fn disarm_timeout(&self) {
         self.timeout.abort();
+    }
+}
+
+/// As under nohup, whose purpose is that the run goes on.
+#[allow(unsafe_code)]
+fn is_hangup_ignored() -> bool {
+    // SAFETY: all zeroes are a valid `sigaction`, and without a new action the call only reads.
+    unsafe {
+        let mut present: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(libc::SIGHUP, std::ptr::null(), &raw mut present) == 0
+            && present.sa_sigaction == libc::SIG_IGN
     }
 }
 

@@ -18,6 +18,7 @@ use crate::vetting::Site;
 const EXIT_CODES: &str = "\
 Exit codes: 0 complete, 3 merged with gaps or without a shard, 1 no bundle, 2 wrong usage.";
 const SUSPICIOUS_PAUSE: Duration = Duration::from_secs(3600);
+const PLUGIN_TIMEOUT: Duration = Duration::from_secs(300);
 
 #[derive(Args)]
 #[command(after_help = EXIT_CODES)]
@@ -46,6 +47,7 @@ pub(crate) fn run(flags: &Flags) -> Result<Exit> {
 
     let display = Display::install();
     let options = Options {
+        clock_skew: jiff::SignedDuration::ZERO,
         redactor: redactor.clone(),
         // The shards were held to theirs.
         limits: Limits {
@@ -57,9 +59,13 @@ pub(crate) fn run(flags: &Flags) -> Result<Exit> {
     let bundle = shards.merge(folder, options)?;
     display.log_to(&bundle);
     warn_of_a_pause(&bundle, &shards);
-    let (cluster, never) = (shards.info().cluster, CancellationToken::new());
+    let cluster = shards.info().cluster;
+    let limits = diagnose::Limits {
+        plugin_timeout: PLUGIN_TIMEOUT,
+        stop: CancellationToken::new(),
+    };
     drop(shards);
-    let diagnosis = diagnose::run(&bundle, &cluster, analyzers, redactor.as_ref(), &never);
+    let diagnosis = diagnose::run(&bundle, &cluster, analyzers, redactor.as_ref(), &limits);
     let finished = anonymize::finish(&bundle, &flags.packing, None)?;
 
     let files = counted(finished.manifest.files.len(), "file");

@@ -4,15 +4,18 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow};
-use gather_bundle::{Bundle, ClusterInfo, Folder, Limits, PluginInfo, RunInfo, ToolInfo};
+use bytesize::ByteSize;
+use gather_bundle::{Bundle, Choices, ClusterInfo, Folder, Limits, PluginInfo, RunInfo, ToolInfo};
+use gather_cluster::Cluster;
 use gather_redact::Redactor;
 use gather_runtime::Assignment;
 
 use crate::console::{self, Display};
 use crate::exit::{Exit, Usage};
 use crate::flags::RunFlags;
-use crate::plugins::{self, Loaded};
+use crate::plugins::Loaded;
 use crate::run::connect::Origin;
+use crate::run::resume::Earlier;
 use crate::run::stop::Stop;
 use crate::run::{
     anonymize, connect, diagnose, dry_run, must_gather, output, scope, summary, targets,
@@ -23,6 +26,8 @@ use crate::{invocation, memory};
 /// These threads hash and compress; more of them would only take memory.
 const BLOCKING_THREADS: usize = 12;
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(3600);
+const DEFAULT_FILE_LIMIT: ByteSize = ByteSize::gib(8);
+const DEFAULT_BUNDLE_LIMIT: ByteSize = ByteSize::gib(256);
 
 struct Collected {
     bundle: Bundle,
@@ -35,9 +40,15 @@ pub(crate) fn run(mut flags: RunFlags) -> Result<Exit> {
     must_gather::fill_in(&mut flags)?;
     let address = flags.pace.pprof_bind_address.as_ref();
     let profiles = address.map(gather_profile::Server::start).transpose()?;
-    let mut plugins = plugins::choose(&flags.plugins)?;
+    let earlier = Earlier::take_up(&mut flags)?;
+    let mut plugins = earlier.choose_plugins(&flags)?;
     let site = Site::load(&flags.plugins.policy)?;
-    let redactor = site.redactor(flags.output.no_redact, flags.output.redact_rules.as_deref())?;
+    let masking = site.masking(flags.output.no_redact, flags.output.redact_rules.as_deref())?;
+    let redactor = masking.redactor;
+    let choices = Choices {
+        rules_sha256: masking.rules_sha256,
+        ..earlier.next_choices(&flags, &plugins, redactor.as_ref())
+    };
     site.vet(&mut plugins)?;
     let is_analyzer = |loaded: &Loaded| loaded.plugin.manifest.is_analyzer();
     let (mut analyzers, plugins): (Vec<_>, Vec<_>) = plugins.into_iter().partition(is_analyzer);
@@ -60,7 +71,15 @@ pub(crate) fn run(mut flags: RunFlags) -> Result<Exit> {
     if let Some(server) = &profiles {
         tracing::info!("Profiles are at http://{}/debug/pprof/", server.address());
     }
-    let collected = runtime.block_on(collect(&flags, plugins, redactor.clone(), display));
+    let collecting = collect(
+        &flags,
+        &earlier,
+        choices,
+        plugins,
+        redactor.clone(),
+        display,
+    );
+    let collected = runtime.block_on(collecting);
     memory::give_back();
     // The runtime lives on for now, to hear a second Ctrl-C.
     let finished = collected.and_then(
@@ -72,7 +91,11 @@ pub(crate) fn run(mut flags: RunFlags) -> Result<Exit> {
             let (info, context) = (&origin.info, origin.context.as_deref());
             // From a part of the nodes, and mostly without the cluster's state, it would mislead.
             analyzers.retain(|_| info.shard.is_none());
-            let diagnosis = diagnose::run(&bundle, info, analyzers, redactor.as_ref(), &stop.token);
+            let limits = diagnose::Limits {
+                plugin_timeout: flags.pace.plugin_timeout,
+                stop: stop.token,
+            };
+            let diagnosis = diagnose::run(&bundle, info, analyzers, redactor.as_ref(), &limits);
             if !flags.cluster.dry_run {
                 tracing::info!("Writing the bundle");
             }
@@ -94,6 +117,8 @@ pub(crate) fn run(mut flags: RunFlags) -> Result<Exit> {
 
 async fn collect(
     flags: &RunFlags,
+    earlier: &Earlier,
+    mut choices: Choices,
     plugins: Vec<Loaded>,
     redactor: Option<Redactor>,
     display: Display,
@@ -105,11 +130,13 @@ async fn collect(
     }
     let prepare = async {
         let (cluster, mut origin) = connect::cluster(flags, &folder, redactor.clone()).await?;
-        let namespace = flags
-            .cluster
-            .namespace
-            .as_ref()
-            .or(origin.info.namespace.as_ref());
+        // A replay must ask for what was asked for then.
+        let recorded = match flags.cluster.replay {
+            Some(_) => origin.info.clone(),
+            None => earlier.cluster.clone(),
+        };
+        let namespace = flags.cluster.namespace.as_ref();
+        let namespace = namespace.or(recorded.namespace.as_ref());
         let (id, targets) = tokio::join!(
             cluster.identity(),
             targets::resolve(&cluster, plugins, namespace.map(String::as_str))
@@ -117,34 +144,29 @@ async fn collect(
         let (assignments, namespace) = targets?;
         origin.info.id = id.or(origin.info.id);
         origin.info.namespace = namespace;
+        choices.nodes.extend(origin.info.chosen_nodes.drain(..));
         let chosen = flags
             .scope
-            .choose(&cluster, &assignments, &origin.info)
-            .await?;
+            .choose(&cluster, &assignments, &choices, recorded.shard);
+        let chosen = chosen.await?;
+        let since = flags
+            .scope
+            .since(cluster.now(), &choices, recorded.since_time())?;
         origin.info.shard = chosen.shard();
         origin.info.chosen_nodes = chosen.nodes().into_iter().flatten().cloned().collect();
-        anyhow::Ok((cluster, assignments, origin, chosen))
+        origin.info.since = since.map(|time| format!("{time:.0}"));
+        anyhow::Ok((cluster, assignments, origin, chosen, since))
     };
     let prepared = stop.token.run_until_cancelled(prepare).await;
-    let (cluster, assignments, mut origin, chosen) =
+    let (cluster, assignments, origin, chosen, since) =
         prepared.ok_or_else(|| anyhow!("{} before anything was collected", stop.reason()))??;
 
-    // A replay must ask for what was asked for then.
-    let recorded = origin
-        .info
-        .since
-        .as_ref()
-        .and_then(|time| time.parse().ok());
-    let since = flags.scope.since().or(recorded);
-    origin.info.since = since.map(|time| format!("{time:.0}"));
-    let bundle = begin(
-        flags,
-        folder,
-        redactor,
-        &assignments,
-        origin.info.clone(),
-        &stop,
-    )?;
+    flags.scope.record(&mut choices);
+    if !earlier.had_all_nodes() {
+        choices.nodes.extend(origin.info.chosen_nodes.clone());
+    }
+    let info = run_info(&assignments, origin.info.clone(), choices);
+    let bundle = begin(flags, folder, redactor, info, &cluster, &stop)?;
     display.log_to(&bundle);
     announce(flags, &bundle, &origin.info);
     scope::announce(&bundle, &chosen, since);
@@ -176,14 +198,7 @@ async fn collect(
     })
 }
 
-fn begin(
-    flags: &RunFlags,
-    folder: Folder,
-    redactor: Option<Redactor>,
-    assignments: &[Assignment],
-    cluster: ClusterInfo,
-    stop: &Stop,
-) -> Result<Bundle> {
+fn run_info(assignments: &[Assignment], cluster: ClusterInfo, choices: Choices) -> RunInfo {
     let plugins = assignments
         .iter()
         .map(|Assignment { plugin, .. }| PluginInfo {
@@ -191,21 +206,33 @@ fn begin(
             version: plugin.manifest.version.clone(),
             sha256: plugin.sha256.clone(),
         });
-    let info = RunInfo {
+    RunInfo {
         tool: ToolInfo {
             name: env!("CARGO_PKG_NAME").to_owned(),
             version: env!("CARGO_PKG_VERSION").to_owned(),
         },
         cluster,
         plugins: plugins.collect(),
-    };
+        choices: Some(Box::new(choices)),
+    }
+}
+
+fn begin(
+    flags: &RunFlags,
+    folder: Folder,
+    redactor: Option<Redactor>,
+    info: RunInfo,
+    cluster: &Cluster,
+    stop: &Stop,
+) -> Result<Bundle> {
     let token = stop.token.clone();
     let options = gather_bundle::Options {
         redactor,
         limits: Limits {
-            file_bytes: flags.output.file_limit.0,
-            bundle_bytes: flags.output.bundle_limit.0,
+            file_bytes: flags.output.file_limit.unwrap_or(DEFAULT_FILE_LIMIT).0,
+            bundle_bytes: flags.output.bundle_limit.unwrap_or(DEFAULT_BUNDLE_LIMIT).0,
         },
+        clock_skew: cluster.clock_skew(),
         on_broken: Box::new(move || token.cancel()),
     };
     let bundle = Bundle::begin(folder, info, options)?;

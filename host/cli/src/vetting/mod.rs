@@ -16,6 +16,7 @@ use gather_redact::Redactor;
 use crate::exit::Usage;
 use crate::plugins::{self, Loaded};
 use places::PolicyFile;
+use redaction::Masking;
 
 #[derive(Args)]
 pub(crate) struct PolicyFlag {
@@ -43,8 +44,13 @@ impl Site {
     /// Narrows each plugin's manifest to what is granted, or sets its refusal.
     pub(crate) fn vet(&self, plugins: &mut [Loaded]) -> Result<()> {
         if self.policies.is_empty() {
-            let mut outside = plugins.iter().filter(|loaded| loaded.file.is_some());
-            return outside.try_for_each(confirm::ask);
+            for loaded in plugins.iter_mut().filter(|loaded| loaded.file.is_some()) {
+                match confirm::ask(loaded) {
+                    Err(refusal) if loaded.is_unasked => loaded.refusal = Some(refusal.to_string()),
+                    answer => answer?,
+                }
+            }
+            return Ok(());
         }
         self.narrow(plugins)
     }
@@ -55,7 +61,10 @@ impl Site {
             for loaded in plugins.iter_mut().filter(|loaded| loaded.refusal.is_none()) {
                 apply(file, loaded)?;
             }
-            if plugins.iter().all(|loaded| loaded.refusal.is_some()) {
+            if plugins
+                .iter()
+                .all(|it| it.refusal.is_some() || it.is_unasked)
+            {
                 bail!(
                     "the policy {} allows none of the chosen plugins of this binary; vet them with \
                      `gather plugin diff --policy {}`, then run: {}",
@@ -73,6 +82,10 @@ impl Site {
         no_redact: bool,
         rules: Option<&Path>,
     ) -> Result<Option<Redactor>> {
+        Ok(self.masking(no_redact, rules)?.redactor)
+    }
+
+    pub(crate) fn masking(&self, no_redact: bool, rules: Option<&Path>) -> Result<Masking> {
         let forcing = self
             .policies
             .iter()
@@ -84,9 +97,10 @@ impl Site {
             ))
             .into());
         }
-        (!no_redact)
-            .then(|| redaction::redactor(&self.policies, rules))
-            .transpose()
+        match no_redact {
+            true => Ok(Masking::default()),
+            false => redaction::masking(&self.policies, rules),
+        }
     }
 }
 
@@ -108,7 +122,9 @@ fn apply(file: &PolicyFile, loaded: &mut Loaded) -> Result<()> {
     let nothing = Grants::default();
     let grants = match file.admit(loaded) {
         Ok(grants) => grants,
-        Err(refusal) if loaded.file.is_some() => bail!(explain(file, loaded, &refusal)),
+        Err(refusal) if loaded.file.is_some() && !loaded.is_unasked => {
+            bail!(explain(file, loaded, &refusal))
+        }
         Err(refusal) => {
             loaded.refusal = Some(explain(file, loaded, &refusal));
             // So that it has no claim to the files that it would have written.

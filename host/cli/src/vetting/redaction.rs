@@ -5,10 +5,18 @@ use std::path::Path;
 use anyhow::{Result, anyhow, bail};
 use gather_policy::{LineError, Redaction};
 use gather_redact::Redactor;
+use sha2::{Digest, Sha256};
 
 use super::places::{PolicyFile, read_small};
 
-pub(super) fn redactor(policies: &[PolicyFile], rules_file: Option<&Path>) -> Result<Redactor> {
+#[derive(Default)]
+pub(crate) struct Masking {
+    pub(crate) redactor: Option<Redactor>,
+    /// Of the site's rules, if it has any. Comments, line ends and encoding make no difference.
+    pub(crate) rules_sha256: Option<String>,
+}
+
+pub(super) fn masking(policies: &[PolicyFile], rules_file: Option<&Path>) -> Result<Masking> {
     let extra = rules_file.map(read).transpose()?;
     let sources = policies
         .iter()
@@ -30,15 +38,22 @@ pub(super) fn redactor(policies: &[PolicyFile], rules_file: Option<&Path>) -> Re
 
     let merged = Redaction::merged(sources.iter().map(|(_, rules)| *rules));
     if merged.is_empty() {
-        return Ok(Redactor::builtin());
+        return Ok(Masking {
+            redactor: Some(Redactor::builtin()),
+            rules_sha256: None,
+        });
     }
-    Redactor::with_site_rules(&merged).map_err(|error| {
+    let redactor = Redactor::with_site_rules(&merged).map_err(|error| {
         let paths = Vec::from_iter(sources.iter().map(|(path, _)| path.to_string_lossy()));
         anyhow!(
             "the redaction rules of {} disagree ({}); remove one",
             paths.join(" and "),
             error.cause
         )
+    })?;
+    Ok(Masking {
+        redactor: Some(redactor),
+        rules_sha256: Some(hex::encode(Sha256::digest(merged))),
     })
 }
 

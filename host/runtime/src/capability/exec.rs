@@ -137,6 +137,7 @@ impl Guest {
                 context: self.context.clone(),
                 container: way.container,
                 orders: VecDeque::from([order]),
+                waiting: Default::default(),
             }),
         }
         Ok(self.table.push(job)?)

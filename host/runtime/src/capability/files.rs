@@ -2,7 +2,7 @@ use std::io::Write;
 use std::sync::atomic::Ordering::Relaxed;
 
 use futures::FutureExt;
-use gather_bundle::{OutputFile, Share};
+use gather_bundle::{Bundle, OutputFile, PathError, Share};
 use gather_cluster::{Failure, Kind};
 use wasmtime::Result;
 use wasmtime::component::Resource;
@@ -33,6 +33,48 @@ fn check_path(context: &Context, path: &str) -> Result<(), Failure> {
 }
 
 impl Guest {
+    fn open_file(
+        &mut self,
+        path: String,
+        create: fn(&Bundle, &str, &str) -> Result<OutputFile, PathError>,
+    ) -> Result<Resource<File>> {
+        budget::count(&mut self.files, budget::FILES, "files")?;
+        let (path, context) = (budget::short(path)?, &self.context);
+        let created = check_path(context, &path).and_then(|()| {
+            let created = create(&context.run.bundle, context.name(), &path);
+            created.map_err(|error| Kind::Denied.because(error.to_string()))
+        });
+        let file = match created {
+            Ok(file) if file.is_kept() => File::Kept,
+            Ok(file) => {
+                if !context.run.options.chosen.has_cluster_wide() {
+                    file.learn(Share::FirstShards);
+                }
+                File::Open(Box::new(file))
+            }
+            Err(failure) => File::Refused(self.refuse(format!("write {path}"), failure)?),
+        };
+        Ok(self.table.push(file)?)
+    }
+
+    /// Lets a file share the fate of the node or pod that its plugin says it is about.
+    fn assign_file(&mut self, handle: &Resource<File>, fate: Fate) -> Result<()> {
+        let is_wanted = match fate {
+            Fate::Collected => true,
+            Fate::LeftOut => false,
+            // A plugin that reads only objects runs in no other shard.
+            Fate::InOtherShard => !self.context.manifest.reaches_nodes(),
+        };
+        let file = self.table.get_mut(handle)?;
+        if let File::Open(open) = file {
+            open.learn(if is_wanted { Share::Own } else { Share::Others });
+            if !is_wanted {
+                *file = File::Kept;
+            }
+        }
+        Ok(())
+    }
+
     /// After a failed write the file is kept as far as it got, and takes no more.
     fn refuse_file(&mut self, file: &Resource<File>, path: &str, why: Failure) -> Result<()> {
         let failure = self.refuse(format!("write {path}"), why)?;
@@ -85,35 +127,24 @@ impl wit::HostSink for Guest {
 
 impl wit::HostFile for Guest {
     fn new(&mut self, path: String) -> Result<Resource<File>> {
-        budget::count(&mut self.files, budget::FILES, "files")?;
-        let (path, context) = (budget::short(path)?, &self.context);
-        let (allowed, patterns) = (check_path(context, &path), &context.manifest.files.write);
-        let chosen = &context.run.options.chosen;
-        let fate = chosen.of_path(&path, patterns.sources());
-        let is_unwanted = match fate {
-            Some(Fate::LeftOut) => true,
-            // A plugin that reads only objects runs in no other shard.
-            Some(Fate::InOtherShard) => context.manifest.reaches_nodes(),
-            Some(Fate::Collected) | None => false,
+        self.open_file(path, Bundle::create)
+    }
+
+    fn again(&mut self, path: String) -> Result<Resource<File>> {
+        self.open_file(path, Bundle::recreate)
+    }
+
+    fn about_node(&mut self, file: Resource<File>, node: String) -> Result<()> {
+        let fate = self.context.run.options.chosen.of_node(&node);
+        self.assign_file(&file, fate)
+    }
+
+    fn about_pod(&mut self, file: Resource<File>, pod: String) -> Result<()> {
+        let Ok(pod) = self.target_pod(&pod) else {
+            return Ok(());
         };
-        if allowed.is_ok() && is_unwanted {
-            return Ok(self.table.push(File::Kept)?);
-        }
-        let created = allowed.and_then(|()| {
-            let created = context.run.bundle.create(context.name(), &path);
-            created.map_err(|error| Kind::Denied.because(error.to_string()))
-        });
-        let file = match created {
-            Ok(file) if file.is_kept() => File::Kept,
-            Ok(file) => {
-                if fate.is_none() && !chosen.has_cluster_wide() {
-                    file.learn(Share::Others);
-                }
-                File::Open(Box::new(file))
-            }
-            Err(failure) => File::Refused(self.refuse(format!("write {path}"), failure)?),
-        };
-        Ok(self.table.push(file)?)
+        let fate = self.context.run.options.chosen.of_pod(&pod);
+        self.assign_file(&file, fate)
     }
 
     fn is_kept(&mut self, file: Resource<File>) -> Result<bool> {
@@ -143,7 +174,7 @@ impl wit::HostFile for Guest {
         };
         let dependency = file.dependency(&job.request);
         let ended = job.outcome().now_or_never();
-        if ended.as_deref().is_some_and(Outcome::is_in_other_shard) {
+        if ended.as_deref().is_some_and(Outcome::is_out_of_scope) {
             file.learn(Share::Others);
         } else if job.is_of_node {
             file.learn(Share::Own);
@@ -175,7 +206,7 @@ impl wit::HostFile for Guest {
         if let File::Open(file) = self.table.delete(file)? {
             // The plugin may have made its text from what it captured, without saying so.
             if self.context.has_captured.load(Relaxed) {
-                file.learn(Share::Own);
+                file.learn(Share::PresumedOwn);
             }
             file.close();
         }

@@ -1,17 +1,17 @@
 use std::sync::Arc;
 
 use gather_bundle::JobKey;
-use gather_cluster::{ContainerRef, Failure, Kind, LogRequest, PodSummary, Pods};
+use gather_cluster::{ContainerRef, Failure, Kind, LogRequest, PodSummary, Pods, Query};
 use wasmtime::Result;
 use wasmtime::component::Resource;
 
 use super::wit::logs as wit;
-use crate::budget;
-use crate::context::denied;
+use crate::context::{Context, denied};
 use crate::guest::Guest;
 use crate::work::job::Job;
 use crate::work::sink::Sink;
 use crate::work::{companion, log};
+use crate::{Mode, budget};
 
 pub struct Log {
     /// Its namespace and node are filled in from the host's own list when it is saved.
@@ -29,13 +29,38 @@ impl Guest {
         self.companions[name].clone()
     }
 
+    /// Finds the changed pods, and puts them in place of those against which logs are checked.
+    fn look_again(&mut self, companion: Option<&str>) -> Result<Pods, Failure> {
+        let known = companion.map(|name| self.companion(name)).transpose()?;
+        let context = self.context.clone();
+        let is_dry_run = matches!(context.run.options.mode, Mode::DryRun);
+        if is_dry_run || !self.wait(context.await_second_look()) {
+            return Ok(Pods::new());
+        }
+        let Some((name, mut known)) = companion.zip(known) else {
+            self.changed_pods = self.ask(changed_in_target)?;
+            return Ok(self.changed_pods.clone());
+        };
+        let namespace = known.values().next().map_or("", |pod| &pod.namespace);
+        let changed = self.ask(async |it| companion::changed_pods(it, name, namespace).await)?;
+        Arc::make_mut(&mut known).extend(changed.clone());
+        self.companions.insert(name.to_owned(), Ok(known));
+        Ok(changed)
+    }
+
+    fn chosen_pods(&self, pods: &Pods) -> Vec<wit::Pod> {
+        let chosen = &self.context.run.options.chosen;
+        let wanted = pods.values().filter(|pod| chosen.check_pod(pod).is_ok());
+        wanted.cloned().map(Into::into).collect()
+    }
+
     fn allowed_pod(&mut self, name: &str, companion: Option<&str>) -> Result<PodSummary, Failure> {
         if let Some(companion) = companion {
             let found = self.companion(companion)?.get(name).cloned();
             let stranger = || Kind::Denied.because(format!("{name:?} is no pod of {companion}"));
             return found.ok_or_else(stranger);
         }
-        let pod = self.ask(async |context| context.target_pod(name).await)?;
+        let pod = self.target_pod(name)?;
         let allowed = self.context.manifest.check_logs(&pod.name, &pod.labels);
         allowed.map(|()| pod).map_err(denied)
     }
@@ -59,12 +84,28 @@ impl wit::Host for Guest {
         let name = budget::short(name)?;
         let found = self.companion(&name);
         self.record_answer(format!("find {name} pods"), &found)?;
-        let chosen = &self.context.run.options.chosen;
-        Ok(found.map_err(Into::into).map(|pods| {
-            let wanted = pods.values().filter(|pod| chosen.check_pod(pod).is_ok());
-            wanted.cloned().map(Into::into).collect()
-        }))
+        Ok(found.map(|it| self.chosen_pods(&it)).map_err(Into::into))
     }
+
+    fn changed_pods(
+        &mut self,
+        companion: Option<String>,
+    ) -> Result<Result<Vec<wit::Pod>, wit::Failure>> {
+        let companion = companion.map(budget::short).transpose()?;
+        let found = self.look_again(companion.as_deref());
+        let whose = companion.as_deref().unwrap_or("the target's");
+        self.record_answer(format!("look again at {whose} pods"), &found)?;
+        Ok(found.map(|it| self.chosen_pods(&it)).map_err(Into::into))
+    }
+}
+
+/// Only the pods whose logs the plugin may read, as it may have no right to list any.
+async fn changed_in_target(context: &Context) -> Result<Pods, Failure> {
+    let query = Query::of("pods").within(context.namespace()?);
+    let changed = context.changed_pods(query).await?.into_iter();
+    let allowed = |pod: &PodSummary| context.manifest.check_logs(&pod.name, &pod.labels).is_ok();
+    let named = changed.filter(allowed).map(|pod| (pod.name.clone(), pod));
+    Ok(named.collect())
 }
 
 impl wit::HostLog for Guest {
@@ -119,12 +160,15 @@ impl wit::HostLog for Guest {
             .ok()
             .map(|container| container.node.clone());
         let (job, task) = self.new_job(key, node, Some(into))?;
+        task.sink.expect_log();
         if let Some((task, container)) = task.admit_live(located) {
             let request = LogRequest {
                 container,
                 ..request
             };
-            self.context.spawn(log::save(Box::new((task, request))));
+            let saving = log::save(Box::new((task, request)));
+            self.context
+                .spawn(self.context.log_tasks.track_future(saving));
         }
         Ok(self.table.push(job)?)
     }

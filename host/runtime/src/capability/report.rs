@@ -33,7 +33,7 @@ impl wit::Host for Guest {
                 Mode::Replay(replay) => replay.clock(&key.plugin),
                 Mode::Live | Mode::DryRun => None,
             };
-            let time = replayed.unwrap_or_else(jiff::Timestamp::now);
+            let time = replayed.unwrap_or_else(|| run.cluster.now());
             run.bundle.record_job(JobRecord {
                 key,
                 time: format!("{time:.3}"),

@@ -10,7 +10,7 @@ use gather_cluster::{Cluster, Failure, NodeSummary, PodSummary, gpu};
 use gather_policy::Selector;
 
 pub use scope::Chosen;
-pub(crate) use scope::{Fate, LEFT_OUT, in_other_shard, is_in_other_shard};
+pub(crate) use scope::{Fate, LEFT_OUT, in_other_shard, is_out_of_scope};
 
 /// Each of these narrows what the others leave.
 #[derive(Default)]
@@ -19,6 +19,8 @@ pub struct Choice {
     pub selector: Option<Selector>,
     pub sample: Option<usize>,
     pub shard: Option<Shard>,
+    /// What the run that is resumed or replayed was kept to. These nodes need no longer exist.
+    pub earlier: BTreeSet<String>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -34,8 +36,9 @@ pub enum ChoiceError {
 impl Choice {
     pub async fn apply(&self, cluster: &Cluster, targets: &[&str]) -> Result<Chosen, ChoiceError> {
         let narrows = !self.names.is_empty() || self.selector.is_some() || self.sample.is_some();
-        if !narrows && self.shard.is_none() {
-            return Ok(Chosen::default());
+        if !narrows {
+            let earlier = Some(self.earlier.clone()).filter(|nodes| !nodes.is_empty());
+            return Ok(Chosen::of(earlier, self.shard));
         }
         let (mut pods, mut sick) = (Vec::new(), BTreeSet::new());
         for target in BTreeSet::from_iter(targets) {
@@ -61,8 +64,12 @@ impl Choice {
             });
             chosen = sample::of(chosen, &sick, size);
         }
-        let chosen = narrows.then(|| chosen.iter().map(|node| node.name.clone()).collect());
-        Ok(Chosen::of(chosen, self.shard, &nodes, pods.into_iter()))
+        let mut chosen = BTreeSet::from_iter(chosen.iter().map(|node| node.name.clone()));
+        // New nodes join the earlier ones, whose gaps would otherwise be forgotten.
+        if !chosen.is_subset(&self.earlier) {
+            chosen.extend(self.earlier.iter().cloned());
+        }
+        Ok(Chosen::of(Some(chosen), self.shard))
     }
 
     fn narrow<'a>(&self, all: &'a [NodeSummary]) -> Result<Vec<&'a NodeSummary>, ChoiceError> {

@@ -3,6 +3,7 @@
 mod lists;
 mod outline;
 pub(crate) mod record;
+mod scope;
 
 use std::collections::HashMap;
 use std::io::Write;

@@ -1,6 +1,7 @@
 //! Limits how many nodes with running GPU pods have intrusive work done on them at once.
 
 use std::collections::{HashSet, VecDeque};
+use std::fmt;
 use std::str::FromStr;
 use std::sync::{Arc, Mutex};
 
@@ -76,13 +77,23 @@ impl FromStr for BusyNodes {
     }
 }
 
+impl fmt::Display for BusyNodes {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Auto => f.write_str("auto"),
+            Self::Count(count) => write!(f, "{count}"),
+            Self::Percent(percent) => write!(f, "{percent}%"),
+        }
+    }
+}
+
 impl Gate {
     pub(crate) async fn of(context: &Context) -> &Self {
         context.run.busy.get_or_init(|| Self::new(context)).await
     }
 
     async fn new(context: &Context) -> Self {
-        let busy = context.run.cluster.busy_nodes().await;
+        let busy = context.run.cluster.busy_nodes(&context.run.targets).await;
         let count = match &busy {
             Ok(busy) => busy.len(),
             Err(failure) => {

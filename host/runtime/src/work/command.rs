@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::io::Write;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use gather_bundle::Scratch;
 use gather_cluster::{
@@ -17,6 +17,8 @@ use crate::work::{ending, hold, scratch};
 
 /// A command may be heavy, so one whose stream was cut is run again only once.
 const ATTEMPTS: u32 = 2;
+/// Time for another run's bug report to hang, and for its safe one.
+const TURN_PATIENCE: Duration = Duration::from_secs(15 * 60);
 const STOP_PATIENCE: Duration = Duration::from_secs(2);
 
 pub(crate) struct Order {
@@ -30,6 +32,21 @@ pub(crate) struct Group {
     pub(crate) context: Arc<Context>,
     pub(crate) container: ContainerRef,
     pub(crate) orders: VecDeque<Order>,
+    pub(crate) waiting: Waiting,
+}
+
+/// The commands that another run of gather keeps from the node's GPUs.
+#[derive(Default)]
+pub(crate) struct Waiting {
+    orders: Vec<Order>,
+    since: Option<Instant>,
+    tries: u32,
+}
+
+impl Waiting {
+    fn has_patience(&mut self) -> bool {
+        self.since.get_or_insert_with(Instant::now).elapsed() < TURN_PATIENCE
+    }
 }
 
 impl Group {
@@ -62,20 +79,38 @@ impl Group {
         };
         while result.is_ok() && !self.orders.is_empty() {
             result = Box::pin(self.attempt()).await;
+            Box::pin(self.requeue_waiting()).await;
         }
         for order in self.orders {
             Box::pin(order.task.finish(result.clone())).await;
         }
     }
 
-    /// Ends at least one command or uses up one attempt. An error is that of all that remain.
+    /// Puts back the commands that met another run, after a pause in which that may end.
+    async fn requeue_waiting(&mut self) {
+        if self.waiting.orders.is_empty() {
+            return;
+        }
+        self.waiting.tries += 1;
+        // The first meeting can be a mere tie, in which both runs gave way.
+        if self.waiting.tries == 2 {
+            let (plugin, node) = (self.context.name(), &self.container.node);
+            tracing::info!("{plugin}: {node}: waiting for another run of gather");
+        }
+        self.orders.extend(self.waiting.orders.drain(..));
+        let pause = tokio::time::sleep(backoff(self.waiting.tries + 1));
+        self.context.stop.run_until_cancelled(pause).await;
+    }
+
+    /// Ends at least one command, uses up one attempt, or finds the GPUs taken. An error is that of all that remain.
     async fn attempt(&mut self) -> Result<(), Failure> {
         let context = self.context.clone();
+        context.run.cluster.check_upgrades()?;
         self.withdraw_what_could_harm().await;
         if self.orders.is_empty() {
             return Ok(());
         }
-        let runner = Runner::new()?;
+        let runner = Runner::new(&self.container.node)?;
         let mut steps: Vec<Step> = self.orders.iter().map(|order| order.step.clone()).collect();
         steps.truncate(runner.capacity(&steps));
         let start = context
@@ -155,14 +190,12 @@ impl Group {
                             .bundle
                             .record_survivor(&self.container.node, process);
                     }
-                    if end.ending == Ending::TimedOut {
-                        self.context
-                            .run
-                            .cluster
-                            .node(&self.container.node)
-                            .note_trouble();
-                    }
-                    if let Some(order) = self.orders.pop_front() {
+                    let Some(order) = self.orders.pop_front() else {
+                        continue;
+                    };
+                    if end.ending == Ending::Occupied && self.waiting.has_patience() {
+                        self.waiting.orders.push(order);
+                    } else {
                         let outcome = ending::outcome(&order.step, order.is_copy, end);
                         order.task.finish(outcome).await;
                     }

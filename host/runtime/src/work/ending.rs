@@ -75,6 +75,9 @@ fn result(step: &Step, is_copy: bool, end: &StepEnd) -> Result<(), Failure> {
             Kind::Absent.because(format!("not run, because there is no {path}"))
         }
         Ending::Stuck => hold::after_survivor("an earlier command"),
+        Ending::Occupied => {
+            Kind::Skipped.because("not run, because another run of gather keeps the node's GPUs")
+        }
         Ending::LowMemory { free_mebibytes } => Kind::Skipped.because(format!(
             "not run, because the container is within {free_mebibytes} MiB of its memory limit"
         )),

@@ -38,7 +38,7 @@ pub(crate) async fn check(context: &Context, node: &str) -> Result<(), Failure> 
         }
         _ => {}
     }
-    let now = jiff::Timestamp::now().as_second();
+    let now = cluster.now().as_second();
     let by_labels = node.ok().and_then(|node| gpu::node_change(&node, now));
     let change = by_labels.or_else(|| drivers.iter().find_map(|pod| gpu::driver_change(pod, now)));
     match change {

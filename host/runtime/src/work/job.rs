@@ -9,7 +9,7 @@ use futures::future::Shared;
 use gather_bundle::{JobKey, JobRecord, Share};
 use gather_cluster::{Failure, Kind};
 
-use crate::choice::{in_other_shard, is_in_other_shard};
+use crate::choice::{in_other_shard, is_out_of_scope};
 use crate::context::Context;
 use crate::replay::record;
 use crate::work::sink::{Capture, Sink};
@@ -56,8 +56,8 @@ impl Outcome {
         self.result.as_ref().err().is_none_or(|f| !f.kind.is_gap())
     }
 
-    pub(crate) fn is_in_other_shard(&self) -> bool {
-        self.result.as_ref().is_err_and(is_in_other_shard)
+    pub(crate) fn is_out_of_scope(&self) -> bool {
+        self.result.as_ref().is_err_and(is_out_of_scope)
     }
 }
 
@@ -127,10 +127,10 @@ impl Task {
 
     fn is_for_first_shard(&self, file: Share) -> bool {
         let is_first = self.context.run.options.chosen.has_cluster_wide();
-        !is_first && self.node.is_none() && file == Share::Others
+        !is_first && self.node.is_none() && file.is_foreign()
     }
 
-    /// What this shard works on is its own, whatever the file is called.
+    /// What this run works on is its own, whatever the file is called.
     fn claim_sink(&self) {
         match &self.sink {
             Sink::Section(section) => section.learn(Share::Own),
@@ -160,14 +160,14 @@ impl Task {
     }
 
     pub(crate) fn finish_now(self, outcome: Outcome) {
-        match outcome.is_in_other_shard() {
-            true => self.leave_to_other_shard(outcome),
+        match outcome.is_out_of_scope() {
+            true => self.leave_out(outcome),
             false => self.record(outcome),
         }
     }
 
-    /// With no entry in the journal, where it would hide the other shard's after a merge.
-    fn leave_to_other_shard(self, outcome: Outcome) {
+    /// With no entry in the journal, where it would hide another shard's after a merge.
+    fn leave_out(self, outcome: Outcome) {
         if let Sink::Section(section) = self.sink {
             section.learn(Share::Others);
             section.finish(None, true);
@@ -197,7 +197,7 @@ impl Task {
         let record = JobRecord {
             key: self.key,
             node: self.node,
-            time: gather_bundle::now(),
+            time: bundle.now(),
             outcome: failure.map_or("ok", |f| f.kind.as_str()).to_owned(),
             message: failure.map(|failure| failure.message.clone()),
             exit_code: outcome.exit_code,

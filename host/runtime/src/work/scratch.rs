@@ -32,7 +32,7 @@ async fn try_to_remove(run: &Run, container: &ContainerRef, path: &str) -> Resul
     };
     let started = run
         .cluster
-        .start_batch(container, &Runner::new()?, &[step])
+        .start_batch(container, &Runner::new(&container.node)?, &[step])
         .await;
     let Some(mut session) = started? else {
         return Ok(false);

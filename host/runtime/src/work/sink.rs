@@ -44,15 +44,14 @@ impl Sink {
     pub(crate) fn restart(&mut self) {
         match self {
             Self::Section(section) => section.restart(),
-            _ => self.clear(),
+            Self::Capture(capture) => capture.bytes.clear(),
+            Self::Kept | Self::Refused(_) | Self::Nowhere => {}
         }
     }
 
-    pub(crate) fn clear(&mut self) {
-        match self {
-            Self::Section(section) => section.clear(),
-            Self::Capture(capture) => capture.bytes.clear(),
-            Self::Kept | Self::Refused(_) | Self::Nowhere => {}
+    pub(crate) fn expect_log(&self) {
+        if let Self::Section(section) = self {
+            section.expect_log();
         }
     }
 

@@ -32,7 +32,7 @@ pub struct NodeFiles {
     open: BTreeMap<usize, Open>,
     opened: usize,
     jobs: Queue<Part>,
-    ended: VecDeque<Ended>,
+    ended: VecDeque<(Ended, String)>,
 }
 
 struct Open {
@@ -41,6 +41,7 @@ struct Open {
     has_content: bool,
     is_partial: bool,
     result: Ended,
+    diagnostics: String,
 }
 
 struct Part {
@@ -98,6 +99,11 @@ impl NodeFiles {
 
     /// Blocks until a file has ended. More may be started between calls.
     pub fn next_ended(&mut self) -> Option<Ended> {
+        self.next_with_diagnostics().map(|(ended, _)| ended)
+    }
+
+    /// Like [`NodeFiles::next_ended`], with the end of what its commands printed on stderr.
+    pub fn next_with_diagnostics(&mut self) -> Option<(Ended, String)> {
         while self.ended.is_empty() && self.settle_a_job() {}
         self.ended.pop_front()
     }
@@ -126,6 +132,7 @@ impl NodeFiles {
             file,
             running: parts.len(),
             has_content: false,
+            diagnostics: String::new(),
             is_partial: output.is_partial,
             result: Ended {
                 node: node.to_owned(),
@@ -153,7 +160,7 @@ impl NodeFiles {
             true => open.file.close(),
             false => open.file.discard(),
         }
-        self.ended.push_back(open.result);
+        self.ended.push_back((open.result, open.diagnostics));
         true
     }
 }
@@ -176,6 +183,7 @@ impl Open {
             self.file
                 .write(format!("{said}[{name} exited with {code}]\n"));
         }
+        self.diagnostics += &job.diagnostics();
         self.result.failure = self.result.failure.take().or(failure);
     }
 }

@@ -46,10 +46,12 @@ class Request:
         method, url, version = first.split(" ")
         return Request(method, url, version, headers)
 
+    def is_upgrade(self) -> bool:
+        return any(header.lower().startswith("upgrade:") for header in self.headers)
+
     def encode_as_last(self) -> bytes:
         """Asks the server to close afterwards: a relay looks only at a connection's first head."""
-        upgrades = any(header.lower().startswith("upgrade:") for header in self.headers)
-        headers = self.headers if upgrades else [*self.headers, "Connection: close"]
+        headers = self.headers if self.is_upgrade() else [*self.headers, "Connection: close"]
         lines = [f"{self.method} {self.url} {self.version}", *headers]
         return "\r\n".join(lines).encode("latin-1") + END_OF_HEAD
 

@@ -1,0 +1,149 @@
+//! The choices that a run leaves in its folder, and that `--resume` takes up again.
+
+use std::num::NonZeroU16;
+
+use anyhow::{Result, bail};
+use bytesize::ByteSize;
+use gather_bundle::{Choices, ChosenPlugin, ClusterInfo};
+use gather_redact::Redactor;
+
+use super::output;
+use crate::flags::{Limit, RunFlags};
+use crate::plugins::{self, Loaded};
+
+/// What still holds of the run that is resumed. Empty for a new run.
+#[derive(Default)]
+pub(crate) struct Earlier {
+    pub(crate) choices: Choices,
+    pub(crate) cluster: ClusterInfo,
+    is_resumed: bool,
+}
+
+impl Earlier {
+    /// Also fills in the flags that were not given.
+    pub(crate) fn take_up(flags: &mut RunFlags) -> Result<Self> {
+        let folder = output::given_folder(&flags.output).filter(|_| flags.output.resume);
+        let Some(run) = folder.and_then(|path| gather_bundle::earlier_run(&path)) else {
+            return Ok(Self::default());
+        };
+        let mut earlier = Self {
+            choices: *run.choices.unwrap_or_default(),
+            cluster: run.cluster,
+            is_resumed: true,
+        };
+        if earlier.choices.has_policy_flag && flags.plugins.policy.policy.is_none() {
+            bail!("the earlier run was held to a --policy; give it again");
+        }
+        for limit in &flags.output.widen {
+            earlier.lift(*limit);
+        }
+        earlier.fill_in(flags);
+        Ok(earlier)
+    }
+
+    fn lift(&mut self, limit: Limit) {
+        let choices = &mut self.choices;
+        match limit {
+            Limit::Passive => choices.passive = false,
+            Limit::Nodes => {
+                choices.nodes.clear();
+                (choices.node_selector, choices.sample) = (None, None);
+            }
+            Limit::Since => (self.cluster.since, choices.since_seconds) = (None, None),
+            Limit::Plugins => {}
+        }
+    }
+
+    fn fill_in(&self, flags: &mut RunFlags) {
+        let (choices, pace, output) = (&self.choices, &mut flags.pace, &mut flags.output);
+        pace.passive |= choices.passive;
+        let busy_nodes = choices.busy_nodes.as_ref().and_then(|it| it.parse().ok());
+        pace.busy_nodes = pace.busy_nodes.or(busy_nodes);
+        pace.concurrency = (pace.concurrency).or(choices.concurrency.and_then(NonZeroU16::new));
+        output.file_limit = output.file_limit.or(choices.file_limit.map(ByteSize));
+        output.bundle_limit = output.bundle_limit.or(choices.bundle_limit.map(ByteSize));
+        if !output.packing.no_archive && output.packing.max_size.is_none() {
+            output.packing.no_archive = choices.no_archive;
+            output.packing.max_size = choices.max_size.map(ByteSize);
+        }
+    }
+
+    /// The plugins that the flags name, and those of the earlier run with their settings.
+    pub(crate) fn choose_plugins(&self, flags: &RunFlags) -> Result<Vec<Loaded>> {
+        let mut chosen = plugins::choose(&flags.plugins)?;
+        let (earlier, given) = (&self.choices.plugins, &flags.plugins);
+        if self.is_resumed && !flags.output.widen.contains(&Limit::Plugins) {
+            chosen.retain(|loaded| {
+                let name = loaded.plugin.name();
+                let is_named = given.only.iter().any(|it| it == name) || given.has_file_of(loaded);
+                is_named || earlier.contains_key(name)
+            });
+        }
+        for (name, plugin) in earlier {
+            let loaded = chosen.iter_mut().find(|it| it.plugin.name() == name);
+            let is_wanted = loaded.is_some() || given.allows(name);
+            if plugin.is_from_file
+                && is_wanted
+                && loaded.as_ref().is_none_or(|it| it.file.is_none())
+            {
+                bail!("the earlier run had {name} from a file; give its --plugin again");
+            }
+            loaded.map_or(Ok(()), |loaded| restore_settings(loaded, plugin))?;
+        }
+        Ok(chosen)
+    }
+
+    /// What a later run is to keep to, apart from the scope, which takes the cluster to settle.
+    pub(crate) fn next_choices(
+        &self,
+        flags: &RunFlags,
+        plugins: &[Loaded],
+        redactor: Option<&Redactor>,
+    ) -> Choices {
+        let mut all = self.choices.plugins.clone();
+        all.extend(plugins.iter().map(|it| chosen_plugin(it, redactor)));
+        let (pace, output) = (&flags.pace, &flags.output);
+        Choices {
+            passive: pace.passive,
+            busy_nodes: pace.busy_nodes.map(|it| it.to_string()),
+            concurrency: pace.concurrency.map(NonZeroU16::get),
+            plugins: all,
+            has_policy_flag: flags.plugins.policy.policy.is_some(),
+            file_limit: output.file_limit.map(|size| size.0),
+            bundle_limit: output.bundle_limit.map(|size| size.0),
+            max_size: output.packing.max_size.map(|size| size.0),
+            no_archive: output.packing.no_archive,
+            ..self.choices.clone()
+        }
+    }
+
+    /// Whether a run so far was about every node, so that later ones are too.
+    pub(crate) fn had_all_nodes(&self) -> bool {
+        self.is_resumed && self.choices.nodes.is_empty()
+    }
+}
+
+fn restore_settings(loaded: &mut Loaded, earlier: &ChosenPlugin) -> Result<()> {
+    for (key, value) in &earlier.settings {
+        let name = loaded.plugin.name();
+        match value {
+            _ if loaded.settings.contains_key(key) => {}
+            Some(value) => loaded.set(key, value)?,
+            None => bail!("the earlier run set {name}.{key} to a secret; give its --set again"),
+        }
+    }
+    Ok(())
+}
+
+fn chosen_plugin(loaded: &Loaded, redactor: Option<&Redactor>) -> (String, ChosenPlugin) {
+    let storable = |(key, value): (&String, &String)| {
+        let assignment = format!("{key}={value}");
+        let is_secret = redactor.is_some_and(|it| it.text(&assignment) != assignment);
+        (key.clone(), (!is_secret).then(|| value.clone()))
+    };
+    let plugin = ChosenPlugin {
+        is_from_file: loaded.file.is_some(),
+        settings: loaded.settings.iter().map(storable).collect(),
+    };
+    (loaded.plugin.name().to_owned(), plugin)
+}

@@ -1,0 +1,112 @@
+//! Tells what a bundle is about from what it has no business publishing.
+
+use std::collections::{HashMap, HashSet};
+use std::io::Write;
+use std::sync::Arc;
+
+use gather_cluster::{Failure, List, NodeSummary, Query, gpu};
+use serde_json::{Value, json};
+
+use super::outline;
+use crate::lock;
+use crate::run::Run;
+
+/// A namespace and a name.
+type PodId = (String, String);
+
+pub(super) struct Scope<'a> {
+    targets: &'a [String],
+    gpu_nodes: HashSet<String>,
+    /// Nodes with neither a GPU nor a pod of a target.
+    other_nodes: HashSet<String>,
+    is_companion: HashMap<PodId, bool>,
+    /// The pods outside the targets that ask for a GPU or run on a GPU node.
+    gpu_neighbours: HashSet<PodId>,
+}
+
+impl<'a> Scope<'a> {
+    pub(super) fn of(run: &'a Run, lists: &[(Query, Result<Arc<List>, Failure>)]) -> Self {
+        let lists_of = |resource: &'static str| {
+            let wanted = lists.iter().filter(move |it| it.0.resource == resource);
+            wanted.flat_map(|(_, list)| list)
+        };
+        let nodes = lists_of("nodes").flat_map(|list| list.indices().flat_map(|i| list.parse(i)));
+        let mut scope = Self {
+            targets: &run.targets,
+            gpu_nodes: HashSet::new(),
+            other_nodes: HashSet::new(),
+            is_companion: lock(&run.is_companion).clone(),
+            gpu_neighbours: HashSet::new(),
+        };
+        nodes.for_each(|node| scope.add_node(node));
+        let pods = lists_of("pods").flat_map(|list| list.indices().flat_map(|i| list.parse(i)));
+        pods.for_each(|pod| scope.add_pod(&pod));
+        scope
+    }
+
+    fn add_node(&mut self, node: NodeSummary) {
+        match gpu::is_gpu_node(&node) {
+            true => self.gpu_nodes.insert(node.name),
+            false => self.other_nodes.insert(node.name),
+        };
+    }
+
+    fn add_pod(&mut self, pod: &Value) {
+        let id = id_of(&pod["metadata"]);
+        let node = pod["spec"]["nodeName"].as_str().unwrap_or_default();
+        if self.targets.contains(&id.0) {
+            self.other_nodes.remove(node);
+        } else if self.gpu_nodes.contains(node) || gpu::asks_for_gpu(&pod["spec"]) {
+            self.gpu_neighbours.insert(id);
+        }
+    }
+
+    pub(super) fn write(
+        &self,
+        query: &Query,
+        list: &List,
+        output: &mut dyn Write,
+    ) -> Result<(), Failure> {
+        for index in list.indices() {
+            if let Some(object) = self.recordable(query, list.parse(index)?, index) {
+                output.write_all(format!("{object}\n").as_bytes())?;
+            }
+        }
+        Ok(())
+    }
+
+    fn recordable(&self, query: &Query, object: Value, index: usize) -> Option<Value> {
+        let is_other = |node: &Value| node.as_str().is_some_and(|n| self.other_nodes.contains(n));
+        let (metadata, subject) = (&object["metadata"], &object["involvedObject"]);
+        let is_in_target = (query.namespace.as_ref()).is_some_and(|it| self.targets.contains(it));
+        match query.resource.as_str() {
+            // Keep a placeholder, because replay needs the node count.
+            "nodes" if is_other(&metadata["name"]) => {
+                Some(json!({"metadata": {"name": format!("unrecorded-{index}")}}))
+            }
+            "pods" if is_in_target => Some(object),
+            "pods" if !self.concerns(&id_of(metadata)) => None,
+            "pods" if !query.labels.is_empty() => {
+                let is_impostor = self.is_companion.get(&id_of(metadata)) == Some(&false);
+                (!is_impostor).then(|| outline::of_labelled(&object))
+            }
+            "pods" if gpu::asks_for_gpu(&object["spec"]) => Some(outline::of_workload(&object)),
+            "pods" => Some(outline::of(&object)),
+            "events" if subject["kind"] == "Node" && is_other(&subject["name"]) => None,
+            "events" if subject["kind"] == "Pod" && !self.concerns(&id_of(subject)) => None,
+            _ if metadata["namespace"] == "kube-node-lease" && is_other(&metadata["name"]) => None,
+            _ => Some(object),
+        }
+    }
+
+    fn concerns(&self, pod: &PodId) -> bool {
+        self.targets.contains(&pod.0)
+            || self.gpu_neighbours.contains(pod)
+            || self.is_companion.get(pod) == Some(&true)
+    }
+}
+
+fn id_of(metadata: &Value) -> PodId {
+    let text = |key: &str| metadata[key].as_str().unwrap_or_default().to_owned();
+    (text("namespace"), text("name"))
+}
