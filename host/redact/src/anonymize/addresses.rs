@@ -7,25 +7,32 @@ use std::sync::LazyLock;
 use regex::bytes::Regex;
 
 use super::mapping::Tables;
+use super::versions::{self, Reading};
 use crate::edit::Edit;
-use crate::text::{at, is_one_of, runs, skip, skip_back, starts_word};
-
-const VERSION_LABELS: &str = "bios cublas cuda cudnn cufft curand cusolver cusparse driver \
-    firmware fw kernel nccl ofed release rev revision so tag tensorrt v vbios ver";
-
-const ADDRESS_LABELS: &str = "addr address addresses client dns dst endpoint from gateway host \
-    inet ip ips nameserver peer server src tcp udp via";
+use crate::text::{at, runs, skip, skip_back, starts_word};
 
 /// Every address has one of these, and few lines do.
 static SIGNS: LazyLock<Regex> = LazyLock::new(|| {
     let pattern =
-        r"(?-u)\.\d{1,3}\.\d{1,3}\.\d|::|(?::[[:xdigit:]]{1,4}){5}|(?:-[[:xdigit:]]{2}){5}|ip-\d";
+        r"(?-u)\.\d{1,3}\.\d{1,3}\.\d|::|(?::[[:xdigit:]]{1,4}){5}|(?:-[[:xdigit:]]{2}){5}";
     Regex::new(pattern).expect("the pattern is valid")
 });
 
-pub(super) fn find(line: &[u8], mapping: &Tables, edits: &mut Vec<Edit>) {
+/// Four numbers that are an address unless they are called a version somewhere else.
+pub(super) struct Bare(Range<usize>, Ipv4Addr);
+
+impl Bare {
+    pub(super) fn edit(self, mapping: &Tables) -> Option<Edit> {
+        let Bare(range, address) = self;
+        (is_known(address, mapping) || !mapping.is_version(address))
+            .then(|| Edit::replace(range, mapping.ip(address.into())))
+    }
+}
+
+pub(super) fn find(line: &[u8], mapping: &Tables, edits: &mut Vec<Edit>) -> Vec<Bare> {
+    let mut bare = Vec::new();
     if !SIGNS.is_match(line) {
-        return;
+        return bare;
     }
     let is_part = |byte: u8| byte.is_ascii_hexdigit() || matches!(byte, b'.' | b':' | b'-');
     for run in runs(line, is_part).filter(|run| run.len() >= 7) {
@@ -34,7 +41,17 @@ pub(super) fn find(line: &[u8], mapping: &Tables, edits: &mut Vec<Edit>) {
             parts.map(|part| run.start + part.start..run.start + part.end)
         };
         for part in parts(|byte| byte.is_ascii_digit() || byte == b'.') {
-            edits.extend(ipv4(line, part, mapping));
+            let Some((range, address)) = ipv4(line, part) else {
+                continue;
+            };
+            match versions::read(line, range.clone(), address) {
+                Reading::Version => mapping.note_version(address),
+                Reading::LikeVersion if !is_known(address, mapping) => {
+                    mapping.note_version(address);
+                }
+                Reading::Bare => bare.push(Bare(range, address)),
+                _ => edits.push(Edit::replace(range, mapping.ip(address.into()))),
+            }
         }
         for part in parts(|byte| byte.is_ascii_hexdigit() || byte == b':') {
             let part = without_label(line, part, b':');
@@ -45,58 +62,39 @@ pub(super) fn find(line: &[u8], mapping: &Tables, edits: &mut Vec<Edit>) {
         for part in parts(|byte| byte.is_ascii_hexdigit() || byte == b'-') {
             edits.extend(mac(line, without_label(line, part, b'-'), b'-', mapping));
         }
-        if line[..run.start].ends_with(b"ip") {
-            edits.extend(dashed_ipv4(line, run.start, mapping));
-        }
     }
+    bare
 }
 
-fn ipv4(line: &[u8], run: Range<usize>, mapping: &Tables) -> Option<Edit> {
+/// Loopback, multicast, netmasks and the like identify nobody.
+pub(super) fn is_the_same_anywhere(address: Ipv4Addr) -> bool {
+    matches!(address.octets()[0], 0 | 127 | 224..=239 | 255) || address.is_link_local()
+}
+
+/// Global, unique local and link-local: this leaves out names in C++ such as `face::add`.
+pub(super) fn is_assigned(address: Ipv6Addr) -> bool {
+    matches!(address.segments()[0], 0x2000..=0x3fff | 0xfc00..=0xfebf)
+}
+
+fn is_known(address: Ipv4Addr, mapping: &Tables) -> bool {
+    mapping.read().ips.contains_key(&address.to_string())
+}
+
+fn ipv4(line: &[u8], run: Range<usize>) -> Option<(Range<usize>, Ipv4Addr)> {
     let is_dot = |byte| byte == b'.';
     let range = skip(line, run.start, is_dot)..skip_back(line, run.end, is_dot);
     let address: Ipv4Addr = str::from_utf8(line.get(range.clone())?)
         .ok()?
         .parse()
         .ok()?;
-    let [first, second, third, _] = address.octets();
-    let anywhere = matches!(first, 0 | 127 | 224..=239 | 255) || address.is_link_local();
     let glued = !starts_word(line, range.start) || at(line, range.end).is_ascii_alphabetic();
-    if anywhere || glued {
-        return None;
-    }
-    let label = label_before(line, range.start);
-    let (next, after_next) = (at(line, range.end), at(line, range.end + 1));
-    let port_or_mask = matches!(next, b':' | b'/') && after_next.is_ascii_digit();
-    let addressed = port_or_mask
-        || line[..range.start].ends_with(b"//")
-        || is_one_of(&label, ADDRESS_LABELS)
-        || label.ends_with(b"ip")
-        || label.ends_with(b"address");
-    let called_version = label.ends_with(b"version") || is_one_of(&label, VERSION_LABELS);
-    let known = mapping.read().ips.contains_key(&address.to_string());
-    let packaged = matches!(next, b'-' | b'+') && first < 32;
-    let small = first < 32 && second < 32 && third < 32;
-    let like_version = !known && !address.is_private() && (small || packaged);
-    let is_address = addressed || !(called_version || like_version);
-    is_address.then(|| Edit::replace(range, mapping.ip(address.into())))
-}
-
-/// AWS names a host `ip-10-0-1-23`.
-fn dashed_ipv4(line: &[u8], dash: usize, mapping: &Tables) -> Option<Edit> {
-    let end = skip(line, dash, |byte| byte.is_ascii_digit() || byte == b'-');
-    let text = str::from_utf8(&line[dash..end]).ok()?.strip_prefix('-')?;
-    let dotted = text.split('-').take(4).collect::<Vec<_>>().join(".");
-    let address: Ipv4Addr = dotted.parse().ok()?;
-    let stand_in = mapping.ip(address.into()).replace('.', "-");
-    Some(Edit::replace(dash + 1..dash + 1 + dotted.len(), stand_in))
+    (!glued && !is_the_same_anywhere(address)).then_some((range, address))
 }
 
 fn ipv6(line: &[u8], range: Range<usize>, mapping: &Tables) -> Option<Edit> {
     let address: Ipv6Addr = str::from_utf8(&line[range.clone()]).ok()?.parse().ok()?;
-    // Global, unique local and link-local: this leaves out names in C++ such as `face::add`.
-    let assigned = matches!(address.segments()[0], 0x2000..=0x3fff | 0xfc00..=0xfebf);
     let prefix_only = address.segments() == [0xfe80, 0, 0, 0, 0, 0, 0, 0];
-    (assigned && !prefix_only && !at(line, range.end).is_ascii_alphabetic())
+    (is_assigned(address) && !prefix_only && !at(line, range.end).is_ascii_alphabetic())
         .then(|| Edit::replace(range, mapping.ip(address.into())))
 }
 
@@ -121,10 +119,4 @@ fn without_label(line: &[u8], run: Range<usize>, joint: u8) -> Range<usize> {
     }
     let trailing = line[run.end - 1] == joint && line[run.end - 2] != joint;
     start..start.max(run.end - usize::from(trailing))
-}
-
-/// The word before a value, in lower case.
-fn label_before(line: &[u8], value: usize) -> Vec<u8> {
-    let end = skip_back(line, value, |byte| b" \t:=\"'\\.-_[(".contains(&byte));
-    line[skip_back(line, end, |byte| byte.is_ascii_alphabetic())..end].to_ascii_lowercase()
 }

@@ -2,9 +2,10 @@
 
 use std::ops::Range;
 
+use super::emails;
 use super::mapping::Tables;
 use crate::edit::Edit;
-use crate::text::{after_escape, at, is_one_of, skip, skip_back};
+use crate::text::{after_escape, at, before, is_one_of, skip, skip_back};
 
 /// Endings that are seldom anything else. `sh`, `py`, `so`, `rs`, `in` and the like are missing.
 const ENDINGS: &str = "ai at au be biz br ca ch cloud cn co com corp cz de dev dk edu es eu fi fr \
@@ -18,18 +19,37 @@ const WEAK_ENDINGS: &str = "at be ca co dev es internal it local no se us";
 const PUBLIC: &str = "apache.org cert-manager.io cilium.io cluster.local cncf.io containerd.io \
     coreos.com cri-o.io debian.org docker.com docker.io freedesktop.org gcr.io ghcr.io github.com \
     gke.io gnu.org go.dev golang.org google.com googleapis.com huggingface.co istio.io k3s.io \
-    k8s.io kernel.org kubernetes.io kubevirt.io mellanox.com nvcr.io nvidia.com \
+    k8s-sigs.io k8s.io kernel.org kubernetes.io kubevirt.io mellanox.com nvcr.io nvidia.com \
     opencontainers.org openshift.com openshift.io operatorframework.io ovn.org \
     projectcalico.org prometheus.io quay.io redhat.com redhat.io rke2.io uber.org ubuntu.com \
     x-k8s.io";
 
+const EXTENSIONS: &str = "conf crt descr gz json log previous toml txt yaml";
+
+pub(super) fn is_public(host: &str) -> bool {
+    let second_level = host
+        .rmatch_indices('.')
+        .nth(1)
+        .map_or(0, |(dot, _)| dot + 1);
+    is_one_of(&host.as_bytes()[second_level..], PUBLIC)
+}
+
+/// A file may be named after a host.
+pub(super) fn without_extensions(word: &str) -> &str {
+    match word.rsplit_once('.') {
+        Some((rest, last)) if is_one_of(last.as_bytes(), EXTENSIONS) => without_extensions(rest),
+        _ => word,
+    }
+}
+
+/// `edits` holds the nodes and addresses that host names in this line may start with.
 pub(super) fn find(line: &[u8], mapping: &Tables, edits: &mut Vec<Edit>) {
     let nodes: Vec<_> = edits.iter().map(|edit| edit.range.clone()).collect();
     for run in dotted_words(line) {
         let Some(mut host) = host_in(line, run, mapping) else {
             continue;
         };
-        // A node keeps its own stand-in, and only the domain after it needs another.
+        // A node or an address keeps its own stand-in, and only the domain after it needs another.
         let within = nodes.iter().filter(|node| node.start < host.end);
         let node_end = within.map(|node| node.end).max().unwrap_or(0);
         if node_end > host.start && (node_end >= host.end || line[node_end] == b'.') {
@@ -57,6 +77,9 @@ fn dotted_words(line: &[u8]) -> impl Iterator<Item = Range<usize>> {
 
 /// The part of a dotted word that is a private host name; a file's extension may follow it.
 fn host_in(line: &[u8], run: Range<usize>, mapping: &Tables) -> Option<Range<usize>> {
+    // `%40` is an `@` in a URL.
+    let escape = before(line, run.start) == b'%' && line[run.start..].starts_with(b"40");
+    let run = run.start + 2 * usize::from(escape)..run.end;
     let start = run.start + skip(&line[run.clone()], 0, |b| b == b'.' || b == b'-');
     let end = skip_back(line, run.end, |byte| byte == b'.' || byte == b'-');
     let word = str::from_utf8(line.get(start..end)?).ok()?;
@@ -66,13 +89,14 @@ fn host_in(line: &[u8], run: Range<usize>, mapping: &Tables) -> Option<Range<usi
     }
     let lower = word.to_ascii_lowercase();
     let dots = || lower.match_indices('.').map(|(dot, _)| dot);
-    let second_level = dots().nth_back(1).map_or(0, |dot| dot + 1);
-    let in_cluster = is_one_of(last.as_bytes(), "svc example sock");
-    if in_cluster || is_one_of(&lower.as_bytes()[second_level..], PUBLIC) {
+    let in_cluster = is_one_of(last.as_bytes(), "svc pod example sock");
+    if in_cluster || is_public(&lower) {
         return None;
     }
 
     let in_url = line[..start].ends_with(b"://");
+    let in_email = before(line, start) == b'@'
+        && emails::around(line, start - 1..start).is_some_and(|email| email.domain == word);
     let labels = if is_one_of(last.as_bytes(), WEAK_ENDINGS) {
         3
     } else {
@@ -83,16 +107,13 @@ fn host_in(line: &[u8], run: Range<usize>, mapping: &Tables) -> Option<Range<usi
         && (one_case || last == "com")
         && dots().count() + 1 >= labels
         && !matches!(at(line, end), b'(' | b'_');
-    if in_url || by_ending {
+    if in_url || in_email || by_ending {
         return Some(start..end);
     }
     let mut suffixes = std::iter::once(0).chain(dots().map(|dot| dot + 1));
     if suffixes.any(|from| mapping.read().domains.contains_key(&lower[from..])) {
         return Some(start..end);
     }
-    let is_file = is_one_of(
-        last.as_bytes(),
-        "conf crt descr gz json log previous toml txt yaml",
-    );
+    let is_file = is_one_of(last.as_bytes(), EXTENSIONS);
     is_file.then(|| host_in(line, start..start + rest.len(), mapping))?
 }

@@ -1,11 +1,13 @@
 //! The table from originals to stand-ins. Each stand-in has the form of what it replaces.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{PoisonError, RwLock, RwLockReadGuard};
 
 use serde::{Deserialize, Serialize};
+
+use super::names::Kind;
 
 /// Reserved, and with room for more addresses than any cluster has.
 const IPV4_STAND_INS: Ipv4Addr = Ipv4Addr::new(240, 0, 0, 0);
@@ -24,6 +26,22 @@ pub struct Mapping {
     /// The kubeconfig's context.
     #[serde(default)]
     pub contexts: BTreeMap<String, String>,
+    #[serde(default)]
+    pub namespaces: BTreeMap<String, String>,
+    #[serde(default)]
+    pub pods: BTreeMap<String, String>,
+    /// Tenants' other objects, such as Jobs and ResourceClaims.
+    #[serde(default)]
+    pub objects: BTreeMap<String, String>,
+    /// Accounts, subscriptions, projects, tenancies and their resources.
+    #[serde(default)]
+    pub cloud_ids: BTreeMap<String, String>,
+    /// The users of e-mail addresses.
+    #[serde(default)]
+    pub users: BTreeMap<String, String>,
+    /// Paths on the machine that ran `gather`.
+    #[serde(default)]
+    pub paths: BTreeMap<String, String>,
 }
 
 /// The mapping while it grows. It is locked for each look-up, not for each line, so that many
@@ -33,6 +51,8 @@ pub(super) struct Tables {
     mapping: RwLock<Mapping>,
     /// A bit for each length that a serial number has, which spares most words a look-up.
     serial_lengths: AtomicU64,
+    /// Versions that could be read as addresses.
+    versions: RwLock<HashSet<Ipv4Addr>>,
 }
 
 type Table = BTreeMap<String, String>;
@@ -48,6 +68,33 @@ impl Tables {
 
     pub(super) fn may_be_serial(&self, length: usize) -> bool {
         self.serial_lengths.load(Relaxed) & length_bit(length) != 0
+    }
+
+    pub(super) fn note_version(&self, version: Ipv4Addr) {
+        let versions = self.versions.write();
+        versions
+            .unwrap_or_else(PoisonError::into_inner)
+            .insert(version);
+    }
+
+    pub(super) fn is_version(&self, address: Ipv4Addr) -> bool {
+        let versions = self.versions.read();
+        versions
+            .unwrap_or_else(PoisonError::into_inner)
+            .contains(&address)
+    }
+
+    pub(super) fn name(&self, name: &str, kind: Kind) -> String {
+        let (table, prefix): (fn(&mut Mapping) -> &mut Table, _) = match kind {
+            Kind::Namespace => (|m| &mut m.namespaces, "anon-namespace-"),
+            Kind::Pod => (|m| &mut m.pods, "anon-pod-"),
+            Kind::Object => (|m| &mut m.objects, "anon-object-"),
+            Kind::Cloud if is_number(name) => (|m| &mut m.cloud_ids, "88800000"),
+            Kind::Cloud => (|m| &mut m.cloud_ids, "anon-cloud-"),
+            Kind::User => (|m| &mut m.users, "anon-user-"),
+            Kind::Path => (|m| &mut m.paths, "/anon-path-"),
+        };
+        self.stand_in(table, name, |n| format!("{prefix}{n:04}"))
     }
 
     pub(super) fn context(&self, name: &str) -> String {
@@ -89,7 +136,6 @@ impl Tables {
         self.stand_in(|m| &mut m.domains, name, |n| format!("domain-{n}.example"))
     }
 
-    /// A number stays a number, since JSON may hold it without quotes.
     pub(super) fn serial(&self, serial: &str) -> String {
         self.serial_lengths
             .fetch_or(length_bit(serial.len()), Relaxed);
@@ -97,7 +143,7 @@ impl Tables {
             |m| &mut m.serials,
             serial,
             |n| {
-                if serial.bytes().all(|byte| byte.is_ascii_digit()) {
+                if is_number(serial) {
                     format!("999{n:010}")
                 } else {
                     format!("anon-serial-{n:04}")
@@ -121,6 +167,11 @@ impl Tables {
             .or_insert_with(|| numbered(number))
             .clone()
     }
+}
+
+/// A number stays a number, since JSON may hold it without quotes.
+fn is_number(text: &str) -> bool {
+    text.bytes().all(|byte| byte.is_ascii_digit())
 }
 
 fn length_bit(length: usize) -> u64 {

@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use regex::bytes::Regex;
+use regex::bytes::{Captures, Regex};
 
 use super::mapping::Tables;
 use crate::edit::Edit;
@@ -15,25 +15,55 @@ static LABELLED: LazyLock<Regex> = LazyLock::new(|| {
     let pattern = r#"(?xi-u)
         (?: (?: serial (?:[\ _-]?(?:number|num|no))? | asset[\ _-]?tag | service[\ _-]?tag
               | machine[\ _-]?id | (?:system|product)[\ _-]?uuid
-              | (?:node|port|image)[\ _-]?guid | ^\tuuid )
+              | (?:node|port|image|base)[\ _-]?guid | ^\tuuid | \bs/?n )
             [\\"]* [\ \t]* [:=>] [\ \t\\"'./]*
           | provider[\ _-]?id [\\"]* : [\ \t\\"']* [a-z]+:// (?:[^\s"']*/)? )
         ([a-z0-9][a-z0-9-]*[a-z0-9])"#;
     Regex::new(pattern).expect("the pattern is valid")
 });
 
-pub(super) fn learn(line: &[u8], mapping: &Tables) {
+/// What `lspci -vv` and `ibv_devinfo` print. Mellanox cards have a UUID in the vendor's field `V3`
+/// and repeat their serial number in `VU`. These values are replaced whatever their form.
+static OF_CARDS: LazyLock<Regex> = LazyLock::new(|| {
+    let pattern = r#"(?x-u)
+          Device\ Serial\ Number\ ((?:[[:xdigit:]]{2}-){7}[[:xdigit:]]{2})
+        | (?: \[SN\]\ Serial\ number | \[VU\]\ Vendor\ specific ) :\ +
+          ([[:alnum:]](?:\ ?[\w./:+-])*)
+        | \[V3\]\ Vendor\ specific:\ +([[:xdigit:]]{32})
+        | (?i:guid):?[\ \t]+((?:[[:xdigit:]]{4}:){3}[[:xdigit:]]{4})"#;
+    Regex::new(pattern).expect("the pattern is valid")
+});
+
+/// Not `Unknown`, `00000000`, or a stand-in.
+fn is_specific(serial: &str) -> bool {
+    serial.bytes().any(|byte| matches!(byte, b'1'..=b'9')) && !serial.starts_with("anon-")
+}
+
+fn of_cards(line: &[u8], mapping: &Tables) -> Vec<Edit> {
+    if !OF_CARDS.is_match(line) {
+        return Vec::new();
+    }
+    let edit = |groups: Captures<'_>| {
+        let found = groups.iter().skip(1).flatten().next()?;
+        let serial = String::from_utf8_lossy(found.as_bytes());
+        is_specific(&serial).then(|| Edit::replace(found.range(), mapping.serial(&serial)))
+    };
+    OF_CARDS.captures_iter(line).filter_map(edit).collect()
+}
+
+/// Gives the edits for serial numbers that [`find`] would not recognise again.
+pub(super) fn learn(line: &[u8], mapping: &Tables) -> Vec<Edit> {
+    let edits = of_cards(line, mapping);
     if !LABELLED.is_match(line) {
-        return;
+        return edits;
     }
     for found in LABELLED.captures_iter(line) {
         let serial = String::from_utf8_lossy(&found[1]).to_ascii_lowercase();
-        // Not `Unknown`, `00000000`, or a stand-in.
-        let specific = serial.bytes().any(|byte| matches!(byte, b'1'..=b'9'));
-        if serial.len() >= SHORTEST && specific && !serial.starts_with("anon-") {
+        if serial.len() >= SHORTEST && is_specific(&serial) {
             mapping.serial(&serial);
         }
     }
+    edits
 }
 
 pub(super) fn find(line: &[u8], mapping: &Tables, edits: &mut Vec<Edit>) {
@@ -51,7 +81,7 @@ pub(super) fn find(line: &[u8], mapping: &Tables, edits: &mut Vec<Edit>) {
             .chain([whole])
             .map(move |part| start + part.start..start + part.end)
     });
-    for range in words.filter(|word| mapping.may_be_serial(word.len())) {
+    for range in words.filter(|word| word.len() >= SHORTEST && mapping.may_be_serial(word.len())) {
         let word = &line[range.clone()];
         let in_fraction = matches!(line[..range.start], [.., b'0'..=b'9', b'.']);
         if in_fraction || !word.iter().any(u8::is_ascii_digit) {

@@ -87,7 +87,7 @@ fn domains() {
         ),
         (
             "ops@acme.de https://git.acme.sh/a",
-            "ops@domain-3.example https://domain-4.example/a",
+            "anon-user-0001@domain-3.example https://domain-4.example/a",
         ),
         (
             "git.acme.sh registry.acme.com.crt",
@@ -160,4 +160,117 @@ fn the_server_and_the_context_are_replaced_unless_they_are_common_words() {
     );
     let common = Anonymizer::of_cluster(&[], "https://localhost:6443", Some("default"));
     assert_eq!(common.text("localhost default"), "localhost default");
+}
+
+/// Each `«name»` must be replaced, by the same stand-in everywhere, and nothing else may change.
+#[track_caller]
+fn assert_replaces_marked(anonymizer: &Anonymizer, marked: &str) {
+    let input = marked.replace(['«', '»'], "");
+    anonymizer.learn(input.as_bytes()).unwrap();
+    let output = anonymizer.text(&input).into_owned();
+    let mapping = serde_json::to_value(anonymizer.mapping()).unwrap();
+    let stand_in = |name: &str| {
+        let tables = mapping.as_object().unwrap().values();
+        let mut found = tables.filter_map(|table| table[name.to_lowercase()].as_str());
+        found.next().unwrap_or("«not in the mapping»").to_owned()
+    };
+    let parts = marked.split(['«', '»']).enumerate();
+    let expected = parts.map(|(index, part)| match index % 2 {
+        0 => part.to_owned(),
+        _ => stand_in(part),
+    });
+    assert_same_lines(&output, &String::from_iter(expected));
+}
+
+/// The cases are separated by empty lines, and each starts with nothing learnt.
+#[track_caller]
+fn assert_cases(cases: &str) {
+    for case in cases.split("\n\n") {
+        let anonymizer = Anonymizer::new(&[]);
+        anonymizer.keep_namespace("accel");
+        assert_replaces_marked(&anonymizer, case);
+    }
+}
+
+#[test]
+fn cloud_accounts() {
+    assert_cases(include_str!("samples/identities/cloud.txt"));
+}
+
+#[test]
+fn users_of_email_addresses() {
+    assert_cases(include_str!("samples/identities/emails.txt"));
+}
+
+#[test]
+fn addresses_that_look_like_versions() {
+    assert_cases(include_str!("samples/identities/versions.txt"));
+}
+
+#[test]
+fn serial_numbers_of_cards() {
+    assert_cases(include_str!("samples/identities/cards.txt"));
+}
+
+#[test]
+fn tenants_namespaces_and_pods() {
+    assert_cases(include_str!("samples/identities/tenants.txt"));
+}
+
+#[test]
+fn tenants_that_are_named_by_common_words() {
+    assert_cases(include_str!("samples/identities/common_words.txt"));
+}
+
+#[test]
+fn harmless_text_teaches_no_name() {
+    let anonymizer = anonymizer();
+    for text in HARMLESS {
+        anonymizer.learn(text.as_bytes()).unwrap();
+    }
+    anonymizer.text("");
+    let found = anonymizer.mapping();
+    for table in [found.namespaces, found.pods, found.objects, found.cloud_ids] {
+        assert_eq!(table, Default::default());
+    }
+}
+
+#[test]
+fn dashed_addresses_have_the_stand_ins_of_the_dotted_ones() {
+    let unchanged = "2025-10-12-10-30-15 6.8.0-1-2-3-4 1-2-3-4 libnpp-10-2-1-12.4 ip-127-0-0-1";
+    assert_becomes(&[
+        ("10.244.1.7 fd00:10::7", "240.0.0.1 2001:db8::2"),
+        (
+            "10-244-1-7.default.pod.cluster.local pod-10-244-1-7",
+            "240-0-0-1.default.pod.cluster.local pod-240-0-0-1",
+        ),
+        (
+            "http://10-244-1-7.default.pod:80 fd00-10--7.default.pod",
+            "http://240-0-0-1.default.pod:80 2001-db8--2.default.pod",
+        ),
+        ("pool-1-10-244-1-7", "pool-1-240-0-0-1"),
+        (
+            "ip-10-244-1-7.us-east-2.compute.internal api.acme.10-244-1-7.nip.io",
+            "ip-240-0-0-1.domain-2.example domain-3.example",
+        ),
+        (
+            "ec2-3-15-22-140 3.15.22.140 100-64-0-9.web.default.svc",
+            "ec2-240-0-0-3 240.0.0.3 240-0-0-4.web.default.svc",
+        ),
+        (unchanged, unchanged),
+    ]);
+}
+
+#[test]
+fn local_paths() {
+    let anonymizer = anonymizer();
+    let paths = ["/tmp/out/", "/home/jo/My Cases", "/etc/acme/site.toml"];
+    for path in paths.iter().chain(&["/tmp", "/run/nvidia/driver"]) {
+        anonymizer.learn_local_path(path);
+    }
+    assert_replaces_marked(
+        &anonymizer,
+        "«/tmp/out» «/tmp/out».tar.gz «/home/jo/My Cases»/a policy=«/etc/acme/site.toml»\n\
+         /tmp/output /var/tmp/out /tmp /run/nvidia/driver",
+    );
 }

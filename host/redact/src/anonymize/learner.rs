@@ -1,0 +1,76 @@
+//! The first pass over a file, which edits nothing and finds out what there is to replace.
+
+use std::sync::LazyLock;
+
+use regex::bytes::Regex;
+
+use super::names::Kind;
+use super::tenants::Scanner;
+use super::vocabulary::is_distinctive;
+use super::{Anonymizer, addresses, cloud, domains, emails, serials};
+use crate::edit::{Edit, Editor, Piece};
+
+/// The first of the two lines that YAML gives an environment variable.
+static VARIABLE: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"(?-u)^ *- name: [A-Z]\w*$").expect("the pattern is valid"));
+
+pub(super) struct Learner {
+    anonymizer: Anonymizer,
+    tenants: Scanner,
+    /// The line before, if it named a variable.
+    variable: Option<Vec<u8>>,
+}
+
+impl Learner {
+    pub(super) fn new(anonymizer: Anonymizer) -> Learner {
+        Learner {
+            anonymizer,
+            tenants: Scanner::default(),
+            variable: None,
+        }
+    }
+
+    fn learn(&self, line: &[u8], edits: &mut Vec<Edit>) {
+        let mapping = &self.anonymizer.mapping;
+        let add = |name: &[u8], kind| {
+            let name = String::from_utf8_lossy(name).to_ascii_lowercase();
+            if is_distinctive(&name) {
+                self.anonymizer.teach(|learnt| learnt.add(&name, kind));
+            }
+        };
+        self.anonymizer.find_hosts(line, edits);
+        // Whether a bare one is an address is decided when all versions are known.
+        addresses::find(line, mapping, edits);
+        serials::learn(line, mapping);
+        for id in cloud::find(line) {
+            add(&line[id], Kind::Cloud);
+        }
+        // The kernel's log names its authors, whose names may be anything.
+        for email in emails::find(line).filter(|email| !domains::is_public(email.domain)) {
+            add(&line[email.user], Kind::User);
+        }
+        edits.clear();
+    }
+}
+
+impl Editor for Learner {
+    fn edit(&mut self, piece: Piece<'_>, edits: &mut Vec<Edit>) {
+        let line = piece.bytes;
+        let value = line.trim_ascii_start().strip_prefix(b"value");
+        match self.variable.take().zip(value) {
+            Some((variable, value)) => self.learn(&[&variable, value].concat(), edits),
+            None => self.learn(line, edits),
+        }
+        self.variable = VARIABLE.is_match(line).then(|| line.to_vec());
+
+        let sightings = self.tenants.scan(line);
+        if !sightings.is_empty() {
+            self.anonymizer
+                .teach(|learnt| learnt.tenants.extend(sightings));
+        }
+    }
+
+    fn drops_uninspected(&self) -> bool {
+        true
+    }
+}

@@ -1,0 +1,160 @@
+//! Decides which namespaces and pods are a tenant's, and not the GPU stack's or the platform's.
+
+mod fields;
+mod pairs;
+mod places;
+mod scanner;
+
+use std::collections::BTreeSet;
+
+use super::names::Kind;
+use super::vocabulary::is_distinctive;
+use crate::text::is_one_of;
+pub(super) use places::Places;
+pub(super) use scanner::Scanner;
+
+/// Tenants run pods here, but the name itself tells nothing.
+const SHARED_NAMESPACE: &str = "default";
+
+/// Every cluster of a kind has these. The last few are what logs print in place of a namespace.
+const PLATFORM_NAMESPACES: &str = "calico-system cattle-system cert-manager gatekeeper-system \
+    gmp-system istio-system kubevirt nfd nvidia openshift tigera-operator \
+    all false moby nil none null true";
+
+const PLATFORM_PREFIXES: [&str; 4] = ["anon-", "gke-managed-", "kube-", "openshift-"];
+
+/// A namespace or a pod with one of these in its name belongs to the GPU stack.
+const STACK: &str = "cc-manager computedomain-daemon cuda-validator dcgm-exporter device-plugin \
+    dra-driver dra-validator gpu-feature-discovery gpu-operator kata-manager mig-manager \
+    network-operator nfd-gc nfd-master nfd-worker node-feature-discovery node-status-exporter \
+    nvidia-container-toolkit nvidia-dcgm nvidia-driver nvidia-gpu-driver operator-validator \
+    sandbox-validator vfio-manager vgpu-device-manager vgpu-manager";
+
+/// Kubernetes makes the random parts of names from these.
+const GENERATED: &str = "bcdfghjklmnpqrstvwxz2456789";
+
+/// What the text around a name says that it is.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Role {
+    Pod,
+    /// A pod's owner or claim.
+    Workload,
+    /// Any other object. With an empty name, only the namespace was seen.
+    Object,
+    /// Two words around a slash, which count only if the first is known to be a namespace.
+    Guess,
+}
+
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Sighting {
+    namespace: String,
+    name: String,
+    role: Role,
+}
+
+impl Sighting {
+    fn new(namespace: &[u8], name: &[u8], role: Role) -> Option<Sighting> {
+        let is_valid = is_name(namespace)
+            && !namespace.contains(&b'.')
+            && namespace.iter().any(u8::is_ascii_lowercase)
+            && (name.is_empty() || is_name(name));
+        is_valid.then(|| Sighting {
+            namespace: String::from_utf8_lossy(namespace).into_owned(),
+            name: String::from_utf8_lossy(name).into_owned(),
+            role,
+        })
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Sightings {
+    all: BTreeSet<Sighting>,
+    kept_namespaces: BTreeSet<String>,
+}
+
+impl Sightings {
+    pub(super) fn extend(&mut self, sightings: Vec<Sighting>) {
+        self.all.extend(sightings);
+    }
+
+    pub(super) fn keep_namespace(&mut self, namespace: &str) {
+        self.kept_namespaces.insert(namespace.to_owned());
+    }
+
+    /// The names to replace. One may come several times.
+    pub(super) fn names(&self) -> Vec<(&str, Kind)> {
+        let mut names = Vec::new();
+        for sighting in self.of_tenants() {
+            let Sighting {
+                namespace,
+                name,
+                role,
+            } = sighting;
+            if namespace != SHARED_NAMESPACE {
+                names.push((namespace.as_str(), Kind::Namespace));
+            } else if *role == Role::Object {
+                // Such as the events of nodes, or the operator's objects if it runs there.
+                continue;
+            }
+            if is_of_stack(name) || name.starts_with("anon-") {
+                continue;
+            }
+            let is_pod = matches!(role, Role::Pod | Role::Guess);
+            // After `name:`, a single common word may as well be a container or a port.
+            if is_pod && (is_distinctive(name) || name.contains('-')) {
+                names.push((name, Kind::Pod));
+            }
+            let owners = std::iter::successors(Some(name.as_str()), |name| owner_of(name));
+            let owners = owners.filter(|name| is_distinctive(name));
+            names.extend(owners.map(|name| (name, Kind::Object)));
+        }
+        names
+    }
+
+    pub(super) fn places(&self) -> Places {
+        Places::new(self.of_tenants())
+    }
+
+    fn of_tenants(&self) -> impl Iterator<Item = &Sighting> {
+        let certain = self.all.iter().filter(|it| it.role != Role::Guess);
+        let known: BTreeSet<&String> = certain.map(|it| &it.namespace).collect();
+        let is_credible = move |it: &&Sighting| {
+            let is_telling = || is_distinctive(&it.namespace) || owner_of(&it.name).is_some();
+            it.role != Role::Guess || (known.contains(&it.namespace) && is_telling())
+        };
+        let of_tenants = self.all.iter().filter(|it| self.has_tenants(&it.namespace));
+        of_tenants.filter(is_credible)
+    }
+
+    fn has_tenants(&self, namespace: &str) -> bool {
+        let is_kept = self.kept_namespaces.contains(namespace)
+            || is_one_of(namespace.as_bytes(), PLATFORM_NAMESPACES)
+            || PLATFORM_PREFIXES.iter().any(|it| namespace.starts_with(it))
+            || is_of_stack(namespace);
+        namespace == SHARED_NAMESPACE || !is_kept
+    }
+}
+
+fn is_of_stack(name: &str) -> bool {
+    STACK.split(' ').any(|part| name.contains(part))
+}
+
+/// The name without the ordinal, hash or random part that a controller has added to its own.
+fn owner_of(name: &str) -> Option<&str> {
+    let (owner, suffix) = name.rsplit_once('-')?;
+    let is_random =
+        matches!(suffix.len(), 5 | 8..=10) && suffix.chars().all(|c| GENERATED.contains(c));
+    (is_random || suffix.bytes().all(|byte| byte.is_ascii_digit())).then_some(owner)
+}
+
+fn is_name(text: &[u8]) -> bool {
+    let is_end = |byte: Option<&u8>| byte.is_some_and(u8::is_ascii_alphanumeric);
+    text.len() <= 253
+        && is_end(text.first())
+        && is_end(text.last())
+        && text.iter().all(|&byte| is_in_name(byte))
+}
+
+fn is_in_name(byte: u8) -> bool {
+    byte.is_ascii_lowercase() || byte.is_ascii_digit() || matches!(byte, b'-' | b'.')
+}
