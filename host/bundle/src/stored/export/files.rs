@@ -1,10 +1,12 @@
 //! Rewrites one file and its record.
 
+use std::collections::HashMap;
 use std::io::{self, BufWriter, Read, Write};
 
+use super::ranges::{Edges, Tracker};
 use super::scrub::{Reports, Scrub};
-use super::sorted;
 use super::stage::Stage;
+use super::{selections, sorted};
 use crate::{FINDINGS, FileRecord, Problem};
 
 pub(super) struct Rewritten {
@@ -12,22 +14,43 @@ pub(super) struct Rewritten {
     pub(super) new: FileRecord,
     /// Why a file that was complete is so no longer.
     pub(super) problem: Option<Problem>,
+    /// The new offset for each old one at which a part begins or ends, where it is known.
+    offsets: HashMap<u64, u64>,
+}
+
+impl Rewritten {
+    /// No range is better than a wrong one.
+    pub(super) fn new_range(&self, range: [u64; 2]) -> Option<[u64; 2]> {
+        if self.old.sha256 == self.new.sha256 {
+            return Some(range);
+        }
+        let [start, end] = range.map(|offset| self.offsets.get(&offset).copied());
+        Some([start?, end?])
+    }
+
+    pub(super) fn new_request(&self, request: &str) -> Option<&String> {
+        let index = self.old.requests.iter().position(|old| old == request)?;
+        self.new.requests.get(index)
+    }
 }
 
 pub(super) fn rewrite(
     old: &FileRecord,
     name: &str,
     content: &mut dyn Read,
+    mut edges: Edges,
     scrub: &Scrub,
     stage: &Stage,
 ) -> io::Result<Rewritten> {
+    edges.retain(|edge| (1..old.bytes).contains(edge));
+    let mut content = Tracker::new(content, edges);
     let mut output = BufWriter::with_capacity(64 << 10, stage.create(name)?);
     let Reports {
         redacted,
         anonymized,
     } = match name {
-        FINDINGS => scrub.findings(content, &mut output)?,
-        _ => scrub.stream(content, &mut output)?,
+        FINDINGS => scrub.findings(&mut content, &mut output)?,
+        _ => scrub.stream(&mut content, &mut output)?,
     };
     output.flush()?;
 
@@ -36,7 +59,7 @@ pub(super) fn rewrite(
         .or(anonymized.truncated)
         .filter(|_| old.complete);
     let uninspected = old.uninspected.iter().cloned().chain(redacted.uninspected);
-    let new = stage.describe(FileRecord {
+    let mut new = stage.describe(FileRecord {
         path: name.to_owned(),
         complete: old.complete && cut.is_none(),
         redactions: old.redactions.saturating_add(redacted.redactions),
@@ -44,6 +67,16 @@ pub(super) fn rewrite(
         dropped: sorted(old.dropped.iter().chain(&anonymized.uninspected).cloned()),
         ..scrub.record(old)?
     })?;
+    let mut offsets = HashMap::from([(old.bytes, new.bytes), (0, 0)]);
+    if new.sha256 != old.sha256 {
+        offsets.extend(content.follow(&mut stage.open(name)?)?);
+        let requests = new.requests.iter_mut();
+        for request in requests.filter(|request| selections::is_selection(request)) {
+            if let Some(renewed) = selections::renew(request, &mut stage.open(name)?)? {
+                *request = renewed;
+            }
+        }
+    }
     let problem = cut.map(|reason| Problem {
         plugin: new.plugin.clone(),
         node: new.node.clone(),
@@ -54,5 +87,6 @@ pub(super) fn rewrite(
         old: old.clone(),
         new,
         problem,
+        offsets,
     })
 }

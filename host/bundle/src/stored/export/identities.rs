@@ -4,36 +4,37 @@ use std::collections::BTreeSet;
 use std::io::{self, Read};
 
 use gather_redact::{Anonymizer, MASK, NodeNames};
-use serde::Deserialize;
+use serde_json::Value;
 
+use super::local_paths;
 use crate::paths::node_folder;
 use crate::stored::{Stored, StoredError, each_line};
-use crate::{FileRecord, JOURNAL};
-
-#[derive(Deserialize)]
-struct AnyEntry {
-    node: String,
-}
+use crate::{FileRecord, JOURNAL, Manifest};
 
 pub(super) fn learn(source: &Stored, context: Option<&str>) -> Result<Anonymizer, StoredError> {
     let manifest = source.manifest();
+    // The journal has the files' records too.
+    let summary = Manifest {
+        files: Vec::new(),
+        ..manifest.clone()
+    };
+    let summary = serde_json::to_value(summary).map_err(io::Error::from)?;
     let mut nodes = BTreeSet::from_iter(source.read_listed(nodes_in)?.into_iter().flatten());
     nodes.extend(manifest.files.iter().flat_map(|file| file.node.clone()));
-    nodes.extend(
-        manifest
-            .problems
-            .iter()
-            .flat_map(|problem| problem.node.clone()),
-    );
-    nodes.extend(manifest.notes.iter().flat_map(|note| note.node.clone()));
-    nodes.extend(manifest.cluster.sick_nodes.iter().cloned());
-    nodes.extend(manifest.cluster.chosen_nodes.iter().cloned());
-    nodes.extend(manifest.cuts.iter().flat_map(|cut| cut.node.clone()));
+    add_nodes(&summary, &mut nodes);
     nodes.remove(MASK);
 
-    let context = context.filter(|name| Some(*name) != manifest.cluster.namespace.as_deref());
+    let namespace = manifest.cluster.namespace.as_deref();
+    let context = context.filter(|name| Some(*name) != namespace);
     let anonymizer =
         Anonymizer::of_cluster(&Vec::from_iter(nodes), &manifest.cluster.server, context);
+    if let Some(namespace) = namespace {
+        anonymizer.keep_namespace(namespace);
+    }
+    for path in local_paths::find(source, &summary)? {
+        anonymizer.learn_local_path(&path);
+    }
+    anonymizer.learn(format!("{summary:#}").as_bytes())?;
     source.read_listed(|_, content| anonymizer.learn(content))?;
     Ok(anonymizer)
 }
@@ -43,7 +44,10 @@ fn nodes_in(file: &FileRecord, content: &mut dyn Read) -> io::Result<BTreeSet<St
     nodes.extend(node_folder(&file.path).map(str::to_owned));
     if file.path == JOURNAL {
         each_line(content, |line| {
-            nodes.extend(serde_json::from_slice(line).map(|entry: AnyEntry| entry.node));
+            add_nodes(
+                &serde_json::from_slice(line).unwrap_or_default(),
+                &mut nodes,
+            );
             Ok(())
         })?;
     } else if !file.path.ends_with(".gz") {
@@ -54,4 +58,21 @@ fn nodes_in(file: &FileRecord, content: &mut dyn Read) -> io::Result<BTreeSet<St
         })?;
     }
     Ok(nodes)
+}
+
+/// Takes every `node` at any depth, and every list under a key such as `nodes` or `sick_nodes`.
+fn add_nodes(record: &Value, nodes: &mut BTreeSet<String>) {
+    for item in record.as_array().into_iter().flatten() {
+        add_nodes(item, nodes);
+    }
+    for (key, value) in record.as_object().into_iter().flatten() {
+        match value {
+            Value::String(name) if key == "node" => drop(nodes.insert(name.clone())),
+            Value::Array(names) if key == "node" || key.ends_with("nodes") => {
+                nodes.extend(names.iter().filter_map(Value::as_str).map(str::to_owned));
+            }
+            _ => {}
+        }
+        add_nodes(value, nodes);
+    }
 }

@@ -8,7 +8,7 @@ use super::scrub::Scrub;
 use super::stage::Stage;
 use crate::records::Entry;
 use crate::stored::{Stored, StoredError, each_line};
-use crate::{FileRecord, HOST, JOURNAL, JobRecord, Manifest, Problem, now};
+use crate::{FileRecord, HOST, JOURNAL, Manifest, Problem, now};
 
 /// `files` are by their old paths.
 pub(super) fn rewrite(
@@ -60,22 +60,14 @@ fn carry_over(
             .map(|file| Entry::File(file.new.clone())),
         Entry::Job(job) => {
             let file = job.file.as_ref().and_then(|path| files.get(path));
-            Some(Entry::Job(JobRecord {
-                file: file.map(|file| file.new.path.clone()),
-                range: file
-                    .zip(job.range)
-                    .and_then(|(file, range)| new_range(file, range)),
-                ..scrub.record(&job)?
-            }))
+            let mut new = scrub.record(&job)?;
+            new.file = file.map(|file| file.new.path.clone());
+            new.range = file.and_then(|file| file.new_range(job.range?));
+            if let Some(request) = file.and_then(|file| file.new_request(&job.key.request)) {
+                new.key.request.clone_from(request);
+            }
+            Some(Entry::Job(new))
         }
         other => Some(scrub.record(&other)?),
     })
-}
-
-/// Where a part of a changed file now lies is not known, and no range is better than a wrong one.
-fn new_range(Rewritten { old, new, .. }: &Rewritten, range: [u64; 2]) -> Option<[u64; 2]> {
-    match old.sha256 == new.sha256 {
-        true => Some(range),
-        false => (range == [0, old.bytes]).then_some([0, new.bytes]),
-    }
 }

@@ -3,8 +3,12 @@
 mod files;
 mod identities;
 mod journal;
+mod local_paths;
 mod names;
+mod ranges;
+mod records;
 mod scrub;
+mod selections;
 mod stage;
 
 use std::collections::{BTreeSet, HashMap};
@@ -72,11 +76,13 @@ impl Stored {
 
     fn rewrite(&self, scrub: &Scrub, stage: Stage) -> Result<Finished, StoredError> {
         let names = names::choose(&self.manifest, scrub);
+        let edges = ranges::edges_by_file(self)?;
         let rewritten = self.read_listed(|old, content| {
             let name = &names[old.path.as_str()];
             let is_journal = old.path == JOURNAL;
+            let edges = edges.get(&old.path).cloned().unwrap_or_default();
             (!is_journal)
-                .then(|| files::rewrite(old, name, content, scrub, &stage))
+                .then(|| files::rewrite(old, name, content, edges, scrub, &stage))
                 .transpose()
         })?;
         let by_old_path = |file: Rewritten| (file.old.path.clone(), file);

@@ -3,20 +3,11 @@
 use std::io::{self, Read, Write};
 
 use gather_redact::{Anonymizer, Redactor, Report, Stream};
-use serde::Serialize;
-use serde::de::DeserializeOwned;
-use serde_json::Value;
 
-use crate::{HOST, findings};
+use crate::findings;
 
 /// More is not held in memory, and passes as lines.
 const MAX_FINDINGS_BYTES: u64 = 64 << 20;
-
-/// Readers rely on these values, which the host makes up itself. A site's pattern for long
-/// hexadecimal keys, say, must not take the digests.
-const HOST_KEYS: [&str; 9] = [
-    "entry", "exported", "finished", "kept", "kind", "outcome", "sha256", "started", "time",
-];
 
 pub(super) struct Scrub {
     pub(super) redactor: Option<Redactor>,
@@ -35,24 +26,6 @@ impl Scrub {
         match &self.anonymizer {
             Some(anonymizer) => anonymizer.text(&redacted).into_owned(),
             None => redacted.into_owned(),
-        }
-    }
-
-    /// Goes through every string, so that a field that is added later cannot be forgotten.
-    pub(super) fn record<T: Serialize + DeserializeOwned>(&self, record: &T) -> io::Result<T> {
-        let mut value = serde_json::to_value(record)?;
-        self.value("", &mut value);
-        Ok(serde_json::from_value(value)?)
-    }
-
-    fn value(&self, key: &str, value: &mut Value) {
-        match value {
-            Value::String(text)
-                if HOST_KEYS.contains(&key) || (key == "plugin" && text == HOST) => {}
-            Value::String(text) => *text = self.text(text),
-            Value::Array(items) => items.iter_mut().for_each(|item| self.value(key, item)),
-            Value::Object(fields) => fields.iter_mut().for_each(|(key, v)| self.value(key, v)),
-            _ => {}
         }
     }
 

@@ -105,9 +105,13 @@ impl Stage {
         private_file().create_new(true).open(path)
     }
 
+    pub(super) fn open(&self, name: &str) -> io::Result<File> {
+        File::open(self.staged.join(name))
+    }
+
     /// Gives the record the size and the hash of the file that was written under its path.
     pub(super) fn describe(&self, record: FileRecord) -> io::Result<FileRecord> {
-        let mut file = File::open(self.staged.join(&record.path))?;
+        let mut file = self.open(&record.path)?;
         let size = file.metadata()?.len();
         let piece = match self.archive.is_some() && Piece::is_worthwhile(&record.path, size) {
             true => Some(TempPath(NamedTempFile::new_in(&self.temp)?.keep()?.1)),

@@ -1,0 +1,121 @@
+//! Finds the paths of the machine that ran `gather`, in what the host itself wrote.
+
+use std::collections::BTreeSet;
+use std::io::{self, Read};
+
+use serde_json::Value;
+
+use crate::paths::{ERROR_LOG, PROGRESS_LOG};
+use crate::stored::{Stored, StoredError, each_line};
+use crate::{FileRecord, JOURNAL};
+
+/// The progress log names the output folder after these words.
+const OUTPUT_FOLDER: &str = " Writing to ";
+
+/// A message that mentions a path in one of these is about the API server or a node.
+const REMOTE_FOLDERS: &str = "/api/ /apis/ /bin/ /debug/ /dev/ /home/kubernetes/ /host/ /lib/ \
+    /proc/ /run/ /sbin/ /sys/ /usr/ /var/lib/ /var/log/ /var/run/";
+
+/// A choice under a key with one of these endings is a path, even a relative one.
+const PATH_KEYS: [&str; 6] = ["dir", "file", "files", "folder", "path", "paths"];
+
+#[derive(Default)]
+struct Paths {
+    /// The output folder, and the paths among a run's choices.
+    chosen: BTreeSet<String>,
+    /// Those in messages, which may be about either side.
+    mentioned: BTreeSet<String>,
+    /// Those in requests and commands, which must stay as they are for a replay.
+    remote: BTreeSet<String>,
+}
+
+/// `summary` is the manifest without its files.
+pub(super) fn find(source: &Stored, summary: &Value) -> Result<BTreeSet<String>, StoredError> {
+    let mut all = Paths::default();
+    // A cut's path is within the bundle.
+    let fields = summary.as_object().into_iter().flatten();
+    for (key, value) in fields.filter(|(key, _)| *key != "cuts") {
+        all.add_choices(key, value);
+    }
+    for paths in source.read_listed(paths_in_file)? {
+        all.chosen.extend(paths.chosen);
+        all.mentioned.extend(paths.mentioned);
+        all.remote.extend(paths.remote);
+    }
+    let is_remote = |path: &String| {
+        let next = all.remote.range::<String, _>(path..).next();
+        next.is_some_and(|remote| remote.starts_with(path))
+            || REMOTE_FOLDERS.split(' ').any(|it| path.starts_with(it))
+    };
+    let local = all.mentioned.into_iter().filter(|path| !is_remote(path));
+    Ok(local.chain(all.chosen).collect())
+}
+
+fn paths_in_file(file: &FileRecord, content: &mut dyn Read) -> io::Result<Paths> {
+    let mut paths = Paths::default();
+    let add = match file.path.as_str() {
+        JOURNAL => Paths::add_entry,
+        PROGRESS_LOG | ERROR_LOG => Paths::add_log_line,
+        _ => return Ok(paths),
+    };
+    each_line(content, |line| {
+        add(&mut paths, String::from_utf8_lossy(line).trim_end());
+        Ok(())
+    })?;
+    Ok(paths)
+}
+
+impl Paths {
+    fn add_log_line(&mut self, line: &str) {
+        match line.split_once(OUTPUT_FOLDER) {
+            Some((_, folder)) => drop(self.chosen.insert(folder.to_owned())),
+            None => self.mentioned.extend(paths_in(line)),
+        }
+    }
+
+    fn add_entry(&mut self, line: &str) {
+        let entry: Value = serde_json::from_str(line).unwrap_or_default();
+        if entry["entry"] == "run" {
+            return self.add_choices("", &entry);
+        }
+        let text = |pointer| entry.pointer(pointer).and_then(Value::as_str);
+        let remote = ["/key/request", "/key/command", "/diagnostics", "/path"];
+        let remote = remote.into_iter().filter_map(text);
+        self.remote.extend(remote.flat_map(paths_in));
+        if entry["node"].is_null() {
+            self.mentioned
+                .extend(text("/message").into_iter().flat_map(paths_in));
+        }
+    }
+
+    fn add_choices(&mut self, key: &str, value: &Value) {
+        match value {
+            Value::String(text) if key == "message" => self.mentioned.extend(paths_in(text)),
+            Value::String(text) => {
+                // As a whole, since it may have spaces. A setting is `NAME=VALUE`.
+                let value = text.split_once('=').map_or(&**text, |(_, value)| value);
+                if PATH_KEYS.iter().any(|ending| key.ends_with(ending)) {
+                    self.chosen.insert(text.clone());
+                } else if is_path(value) {
+                    self.chosen.insert(value.to_owned());
+                } else {
+                    self.mentioned.extend(paths_in(text));
+                }
+            }
+            Value::Array(items) => items.iter().for_each(|item| self.add_choices(key, item)),
+            Value::Object(fields) => fields.iter().for_each(|(key, v)| self.add_choices(key, v)),
+            _ => {}
+        }
+    }
+}
+
+fn paths_in(text: &str) -> impl Iterator<Item = String> {
+    let words = text.split(|c: char| c.is_whitespace() || "\"'`()[]<>,;=".contains(c));
+    let words = words.map(|word| word.trim_end_matches(['.', ':']));
+    words.filter(|word| is_path(word)).map(str::to_owned)
+}
+
+fn is_path(text: &str) -> bool {
+    let starts = ["/", "./", "../", "~/"];
+    starts.iter().any(|start| text.starts_with(start)) || text.ends_with(".wasm")
+}

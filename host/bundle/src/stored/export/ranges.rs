@@ -1,0 +1,93 @@
+//! Follows the parts of a file through a rewrite, which changes lines but not their number.
+
+use std::collections::{BTreeSet, HashMap};
+use std::io::{self, Read};
+
+use crate::JOURNAL;
+use crate::records::Entry;
+use crate::stored::{Stored, StoredError, each_line};
+
+const GZIP_FIRST_BYTE: u8 = 0x1f;
+
+/// The offsets at which the journal says that a file's parts begin or end.
+pub(super) type Edges = BTreeSet<u64>;
+
+pub(super) fn edges_by_file(source: &Stored) -> Result<HashMap<String, Edges>, StoredError> {
+    let mut edges = HashMap::<String, Edges>::new();
+    source.read(JOURNAL, |content| {
+        each_line(content, |line| {
+            if let Ok(Entry::Job(job)) = serde_json::from_slice(line)
+                && let Some((file, range)) = job.file.zip(job.range)
+            {
+                edges.entry(file).or_default().extend(range);
+            }
+            Ok(())
+        })
+    })?;
+    Ok(edges)
+}
+
+/// A reader that notes at which newline each edge lies.
+pub(super) struct Tracker<'a> {
+    content: &'a mut dyn Read,
+    edges: Edges,
+    position: u64,
+    newlines: u64,
+    /// By the number of a newline, its offset, if an edge is on either side of it.
+    anchors: HashMap<u64, u64>,
+}
+
+impl<'a> Tracker<'a> {
+    pub(super) fn new(content: &'a mut dyn Read, edges: Edges) -> Self {
+        Self {
+            content,
+            edges,
+            position: 0,
+            newlines: 0,
+            anchors: HashMap::new(),
+        }
+    }
+
+    /// Gives the new offset for each old one that has a place in the `rewritten` file.
+    pub(super) fn follow(self, rewritten: &mut dyn Read) -> io::Result<HashMap<u64, u64>> {
+        let mut moved = HashMap::new();
+        if self.anchors.is_empty() {
+            return Ok(moved);
+        }
+        let (mut position, mut newlines) = (0, 0);
+        each_line(rewritten, |line| {
+            position += line.len() as u64;
+            if line.ends_with(b"\n") {
+                if let Some(&old) = self.anchors.get(&newlines) {
+                    moved.extend([(old, position - 1), (old + 1, position)]);
+                }
+                newlines += 1;
+            }
+            Ok(())
+        })?;
+        // Content in an unreadable format has been dropped.
+        moved.retain(|_, _| newlines == self.newlines);
+        Ok(moved)
+    }
+}
+
+impl Read for Tracker<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = self.content.read(buffer)?;
+        let bytes = &buffer[..count];
+        if self.position == 0 && bytes.first() == Some(&GZIP_FIRST_BYTE) {
+            self.edges.clear();
+        }
+        if !self.edges.is_empty() {
+            let offsets = (self.position..).zip(bytes);
+            for (offset, _) in offsets.filter(|(_, byte)| **byte == b'\n') {
+                if self.edges.range(offset..=offset + 1).next().is_some() {
+                    self.anchors.insert(self.newlines, offset);
+                }
+                self.newlines += 1;
+            }
+        }
+        self.position += count as u64;
+        Ok(count)
+    }
+}
