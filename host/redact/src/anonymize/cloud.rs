@@ -39,11 +39,12 @@ const PATTERNS: [&str; 21] = [
     r"ibm://([0-9a-f]{32})/",
 ];
 
+/// Upper bounds on lengths are left out, since they multiply the states of the search.
 const PARTS: [(&str, &str); 4] = [
     // Between a key and its value, also in the two fields of an environment variable.
     ("IS", r#"[\\"']*(?:[:=]|,\\*"value\\*":)[ \t\\"']*"#),
     ("GUID", "[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"),
-    ("PROJECT", "[a-z0-9][a-z0-9-]{4,28}[a-z0-9]"),
+    ("PROJECT", "[a-z0-9][a-z0-9-]{4,}[a-z0-9]"),
     ("NAME", r"[a-z0-9](?:[\w.-]*[a-z0-9])?"),
 ];
 

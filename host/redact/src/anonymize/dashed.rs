@@ -11,6 +11,9 @@ use super::mapping::Tables;
 use crate::edit::Edit;
 use crate::text::{at, before, runs, starts_word};
 
+/// Few lines have one of these, and they are much faster to look for than the addresses.
+static SIGNS: LazyLock<Regex> = LazyLock::new(|| regex(r"-\d+-\d+-\d|\.(?:pod|svc|nip|sslip)\b"));
+
 static NUMBERS: LazyLock<Regex> = LazyLock::new(|| regex(r"\d+(?:-\d+){3,}"));
 
 static IPV6: LazyLock<Regex> =
@@ -30,6 +33,9 @@ fn regex(pattern: &str) -> Regex {
 /// Each address gets the stand-in of its usual form, with dashes.
 pub(super) fn find(line: &[u8], mapping: &Tables) -> Vec<Edit> {
     let mut edits = Vec::new();
+    if !SIGNS.is_match(line) {
+        return edits;
+    }
     for numbers in NUMBERS.find_iter(line) {
         edits.extend(ipv4(line, numbers.range(), mapping));
     }

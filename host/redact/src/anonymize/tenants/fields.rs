@@ -8,10 +8,15 @@ use regex::bytes::Regex;
 use super::{Role, Sighting, is_in_name};
 use crate::text::{at, is_one_of, runs, skip, skip_back};
 
-const NAMESPACE_KEYS: &str = "namespace exported_namespace k8s_pod_namespace podnamespace \
-    pod_namespace";
-const POD_KEYS: &str = "pod exported_pod k8s_pod_name podname pod_name";
-const CLAIM_KEYS: &str = "resourceclaimname resourceclaimtemplatename";
+const NAMESPACE_KEYS: [&str; 5] = [
+    "namespace",
+    "exported_namespace",
+    "k8s_pod_namespace",
+    "podnamespace",
+    "pod_namespace",
+];
+const POD_KEYS: [&str; 5] = ["pod", "exported_pod", "k8s_pod_name", "podname", "pod_name"];
+const CLAIM_KEYS: [&str; 2] = ["resourceclaimname", "resourceclaimtemplatename"];
 const WORKLOAD_KINDS: &str = "computedomain resourceclaim resourceclaimtemplate";
 
 /// A line without one of these has no field that matters.
@@ -61,7 +66,7 @@ impl Fields {
             let is_sibling = |half: &Half| count > 0 || half.column == field.column;
             let half = self.half.take().filter(is_sibling);
             count += 1;
-            if is_one_of(key, "name namespace") {
+            if key.eq_ignore_ascii_case(b"name") || key.eq_ignore_ascii_case(b"namespace") {
                 let starts_item = line.starts_with(b"- namespace: ");
                 self.pair(&field, half, is_outline || starts_item, found);
             } else if key.eq_ignore_ascii_case(b"uid") {
@@ -73,10 +78,10 @@ impl Fields {
             } else if key == b"kind" {
                 self.kind = value.to_vec();
             }
-            if is_one_of(key, NAMESPACE_KEYS) {
+            if is_any(key, &NAMESPACE_KEYS) {
                 found.extend(Sighting::new(value, b"", Role::Object));
                 namespaces.push(field);
-            } else if is_one_of(key, POD_KEYS) {
+            } else if is_any(key, &POD_KEYS) {
                 pods.push(field);
             } else if let Some(namespace) = &self.of_pod_in {
                 let names = owner_or_claims(&field).into_iter();
@@ -126,6 +131,11 @@ impl Fields {
     }
 }
 
+fn is_any(key: &[u8], keys: &[&str]) -> bool {
+    keys.iter()
+        .any(|it| key.eq_ignore_ascii_case(it.as_bytes()))
+}
+
 /// From `owner: "Job/NAME"`, `claims: ["NAME", "NAME"]` and a pod's references to claims.
 fn owner_or_claims<'a>(field: &Field<'a>) -> Vec<&'a [u8]> {
     let names = |text: &'a [u8]| runs(text, is_in_name).map(move |name| &text[name]);
@@ -133,7 +143,7 @@ fn owner_or_claims<'a>(field: &Field<'a>) -> Vec<&'a [u8]> {
     match field.key {
         b"owner" => Vec::from_iter(up_to(b'"').split(|&byte| byte == b'/').nth(1)),
         b"claims" if field.rest.starts_with(b"[\"") => names(up_to(b']')).collect(),
-        key if is_one_of(key, CLAIM_KEYS) => vec![field.value],
+        key if is_any(key, &CLAIM_KEYS) => vec![field.value],
         _ => Vec::new(),
     }
 }

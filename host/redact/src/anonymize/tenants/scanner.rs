@@ -14,7 +14,7 @@ const PATTERNS: [&str; 12] = [
     r"^  NS  +POD  +\S+ \(\d+%\)",
     // The kubelet's log folders and links, and its older way to name a pod.
     r"/pods/NS_POD_UID",
-    r"/containers/POD_NS_[a-z0-9-]+-[0-9a-f]{64}",
+    r"/containers/POD_NS_[a-z0-9-]+\.log",
     r"POD_NS\(UID\)",
     // The runtime's names for sandboxes and containers.
     r"POD_NS_UID_\d",
@@ -42,7 +42,7 @@ fn regex(pattern: &str, namespace_group: &str, pod_group: &str) -> Regex {
     let pattern = format!("(?-u){pattern}")
         .replace("NS", &format!("({namespace_group}[a-z0-9-]+)"))
         .replace("POD", &format!("({pod_group}[a-z0-9.-]+)"))
-        .replace("UID", "[0-9a-f-]{32,36}");
+        .replace("UID", "[0-9a-f-]{32,}");
     Regex::new(&pattern).expect("the pattern is valid")
 }
 
