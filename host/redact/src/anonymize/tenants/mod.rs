@@ -83,6 +83,11 @@ impl Sightings {
 
     /// The names to replace. One may come several times.
     pub(super) fn names(&self) -> Vec<(&str, Kind)> {
+        let kept = self
+            .all
+            .iter()
+            .filter(|it| self.kept_namespaces.contains(&it.namespace));
+        let beside_stack: BTreeSet<&String> = kept.map(|it| &it.name).collect();
         let mut names = Vec::new();
         for sighting in self.of_tenants() {
             let Sighting {
@@ -100,8 +105,10 @@ impl Sightings {
                 continue;
             }
             let is_pod = matches!(role, Role::Pod | Role::Guess);
-            // After `name:`, a single common word may as well be a container or a port.
-            if is_pod && (is_distinctive(name) || name.contains('-')) {
+            // After `name:`, a single common word may as well be a container or a port. A pod
+            // beside the stack's is named in requests too, where nothing marks it as a pod.
+            let has_places = name.contains('-') && !beside_stack.contains(name);
+            if is_pod && (is_distinctive(name) || has_places) {
                 names.push((name, Kind::Pod));
             }
             let owners = std::iter::successors(Some(name.as_str()), |name| owner_of(name));

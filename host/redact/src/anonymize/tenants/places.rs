@@ -29,7 +29,8 @@ impl Places {
             let goes_on = at(rest, 0) == b'.' && at(rest, 1).is_ascii_alphanumeric();
             !goes_on
                 && (label.ends_with(b"namespace")
-                    || is_one_of(&label, "-n namespaces ns")
+                    || is_one_of(&label, "-n namespaces")
+                    || (label == b"ns" && before(line, range.start) != b'/')
                     || line[..range.start].ends_with(b":serviceaccount:"))
         };
         is_whole(line, &range)
