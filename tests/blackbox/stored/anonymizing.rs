@@ -1,6 +1,7 @@
 //! `--anonymize` on a run.
 
 use super::*;
+use crate::replay::replay;
 
 #[test]
 fn anonymize_is_checked_before_any_work() {
@@ -17,6 +18,8 @@ fn assert_anonymized(run: &Run) {
     verify(&run.folder()).exits(0);
     verify(&run.archive()).exits(0);
     assert_nowhere(run, &["gpu-000", "10.254.", "lab.invalid", "CANARY"]);
+    let output = run.folder();
+    assert_nowhere(run, &["research", "llm-training", output.to_str().unwrap()]);
     assert_eq!(mapping(run)["nodes"]["gpu-0002"], "anon-node-0003");
     assert_eq!(
         names_in(run.temp.path()),
@@ -35,6 +38,10 @@ fn an_anonymized_run_keeps_the_evidence_and_no_identity() {
     for name in names_in(run.temp.path()) {
         assert_private(&run.temp.path().join(name));
     }
+    let replayed = replay(&run.folder());
+    let usage = "gpu_device_usage_anon-node-0002.log";
+    assert!(run.text(usage).contains("/anon-pod-"));
+    assert_eq!(replayed.exits(0).text(usage), run.text(usage));
     run.again(&lab, "admin", &["--resume"])
         .said
         .refuses(1, &["anonymized", "cannot be resumed"]);

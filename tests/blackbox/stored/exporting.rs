@@ -28,6 +28,7 @@ fn site_rules_reach_names_manifest_and_journal() {
     let jobs = [
         job("acme-1.log", [0, 11]),
         job("acme-1.log", [7, 11]),
+        job("acme-1.log", [8, 11]),
         job("acme-2.log", [1, 3]),
     ];
     let journal = jobs.map(|job| format!("{job}\n")).concat();
@@ -59,6 +60,7 @@ fn site_rules_reach_names_manifest_and_journal() {
         .map(|job| json!([job["file"], job["range"]]));
     let expected = json!([
         ["REDACTED.log", [0, 13]],
+        ["REDACTED.log", [9, 13]],
         ["REDACTED.log", null],
         ["REDACTED~2.log", [1, 3]]
     ]);
