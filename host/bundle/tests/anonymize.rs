@@ -139,6 +139,19 @@ fn the_parts_of_a_changed_file_can_still_be_replayed() {
 }
 
 #[test]
+fn the_parts_of_a_file_that_a_resumed_run_replaced_are_not_replayed() {
+    let replaced = json!({"entry": "file", "path": "a.log", "bytes": 4, "sha256": "earlier",
+        "plugin": "p", "complete": false, "requests": [], "time": "", "redactions": 0});
+    let entries = [
+        job("earlier", "a.log", [0, 4]),
+        replaced,
+        job("later", "a.log", [4, 7]),
+    ];
+    let exported = export(&[("a.log", "ant\nok\n")], &entries, &[]);
+    assert_eq!(exported.answers(), [["later", "ok\n"]]);
+}
+
+#[test]
 fn a_request_for_objects_by_name_gets_the_digest_of_their_new_names() {
     let request = |format, names: [&str; 2]| {
         let digest =

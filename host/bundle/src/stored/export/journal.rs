@@ -55,9 +55,15 @@ fn carry_over(
 ) -> io::Result<Option<Entry>> {
     Ok(match entry {
         Entry::Unknown => None,
-        Entry::File(old) => files
-            .get(&old.path)
-            .map(|file| Entry::File(file.new.clone())),
+        Entry::File(old) => match files.get(&old.path) {
+            Some(file) if file.old.sha256 == old.sha256 => Some(Entry::File(file.new.clone())),
+            // Its digest tells a replay that the ranges before it are those of a replaced file.
+            Some(file) => Some(Entry::File(FileRecord {
+                path: file.new.path.clone(),
+                ..scrub.record(&old)?
+            })),
+            None => None,
+        },
         Entry::Job(job) => {
             let file = job.file.as_ref().and_then(|path| files.get(path));
             let mut new = scrub.record(&job)?;
