@@ -16,7 +16,7 @@ const OUTPUT_FOLDER: &str = " Writing to ";
 const REMOTE_FOLDERS: &str = "/api/ /apis/ /bin/ /debug/ /dev/ /home/kubernetes/ /host/ /lib/ \
     /proc/ /run/ /sbin/ /sys/ /usr/ /var/lib/ /var/log/ /var/run/";
 
-/// A choice under a key with one of these endings is a path, even a relative one.
+/// A choice under a key that ends in one of these words is a path, even a relative one.
 const PATH_KEYS: [&str; 6] = ["dir", "file", "files", "folder", "path", "paths"];
 
 #[derive(Default)]
@@ -94,7 +94,8 @@ impl Paths {
             Value::String(text) => {
                 // As a whole, since it may have spaces. A setting is `NAME=VALUE`.
                 let value = text.split_once('=').map_or(&**text, |(_, value)| value);
-                if PATH_KEYS.iter().any(|ending| key.ends_with(ending)) {
+                let last_word = key.rsplit(['-', '_']).next().unwrap_or(key);
+                if PATH_KEYS.contains(&last_word) {
                     self.chosen.insert(text.clone());
                 } else if is_path(value) {
                     self.chosen.insert(value.to_owned());
@@ -118,4 +119,21 @@ fn paths_in(text: &str) -> impl Iterator<Item = String> {
 fn is_path(text: &str) -> bool {
     let starts = ["/", "./", "../", "~/"];
     starts.iter().any(|start| text.starts_with(start)) || text.ends_with(".wasm")
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn the_paths_among_a_runs_choices_are_found_under_any_key() {
+        let settings = json!({"rules-file": "site/a.toml", "profile": "1g.10gb", "to": "/a b/c"});
+        let run = json!({"entry": "run", "choices": [settings, "p.x=../y", "new.wasm", "a=b"]});
+        let mut paths = Paths::default();
+        paths.add_entry(&run.to_string());
+        let expected = ["../y", "/a b/c", "new.wasm", "site/a.toml"];
+        assert_eq!(Vec::from_iter(paths.chosen), expected);
+    }
 }
