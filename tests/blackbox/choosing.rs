@@ -8,7 +8,7 @@ use serde_json::json;
 use crate::puppet::{DRIVER_ROUTE, Puppet};
 use crate::support::{NS, Run, assert_some_line, gather, gather_all, gather_as, kubectl, lab};
 use crate::support::{offline, record};
-use crate::world::{driver_pod, real_pod, set_driver_state, start};
+use crate::world::{daemon_set_of, driver_pod, real_pod, set_driver_state, start};
 
 /// The numbers of the nodes that the bundle's paths name, directly or by a pod.
 fn nodes_in(run: &Run) -> Vec<u32> {
@@ -52,16 +52,45 @@ fn the_host_holds_any_plugin_to_the_choice() {
         "logs = {{}}\n{DRIVER_ROUTE}[[command]]\nname = 'id'\nroute = 'driver'\nargv = ['id']"
     );
     let script: &[&[&str]] = &[
-        &["write", "out/about-gpu-0001.txt", "text"],
-        &["write", "out/about-gpu-0002.txt", "text"],
+        &["write-about", "out/about-gpu-0001.txt", "gpu-0001"],
+        &["write-about", "out/about-gpu-0002.txt", "gpu-0002"],
         &["log", "out/log", &driver_pod(1), "nvidia-driver-ctr"],
         &["run", "out/id", "gpu-0001", "id"],
     ];
     let arguments = ["--only", "puppet", "--node", "gpu-0002"];
     let run = Puppet::new(&permissions).run_with(&lab, script, &arguments);
     assert_eq!(nodes_in(run.exits(0)), [2]);
-    assert_eq!(run.text("out/log") + &run.text("out/id"), "");
+    assert!(!run.has("out/log") && !run.has("out/id"));
     assert_eq!(record(&lab, "kubelet-requests"), [""; 0]);
+}
+
+#[test]
+fn a_file_is_not_left_out_for_what_its_path_looks_like() {
+    let lab = lab!();
+    let node = json!({"apiVersion": "v1", "kind": "Node", "metadata": {"name": "ubuntu22"}});
+    lab.apply(&node.to_string());
+    let name = "nvidia-gpu-driver-ubuntu22.04-5d8f";
+    let pod = real_pod(name, json!({"app": "nvidia-driver"}), &[("main", "true")]);
+    lab.apply(&daemon_set_of(&pod).to_string());
+    let script: &[&[&str]] = &[&["write", "out/ubuntu22.txt", "text"]];
+    let arguments = ["--only=puppet,operand-logs", "--node=gpu-0002"];
+    let run = Puppet::new("").run_with(&lab, script, &arguments);
+    assert!(run.exits(0).has(&format!("gpu_operand_ds_{name}.descr")));
+    assert_eq!(run.text("out/ubuntu22.txt"), "text");
+}
+
+#[test]
+fn only_keeps_the_diagnosis_unless_it_is_skipped() {
+    let lab = lab!();
+    let only = ["--only=node-runtime", "--node=gpu-0002"];
+    assert!(
+        gather(&lab, &only)
+            .exits(0)
+            .text("findings.json")
+            .contains("Xid 79")
+    );
+    let skipped = gather(&lab, &[&only[..], &["--skip=diagnosis"]].concat());
+    assert!(!skipped.exits(0).has("findings.json"));
 }
 
 #[test]
@@ -148,8 +177,6 @@ fn since_reaches_logs_and_an_empty_one_is_not_taken_for_cut() {
         .unwrap()
         .to_owned();
 
-    // A node that shows trouble has the end of each log confirmed.
-    lab.fault("gpu-0001", "refuse:1");
     let run = gather(&lab, &["--only", "operand-logs", "--since-time", &time]);
     let log = run.exits(0).text("gpu_operand_pod_talker.log");
     assert!(log.contains("late") && !log.contains("early"), "{log}");

@@ -204,3 +204,27 @@ fn an_api_server_that_is_away_for_some_seconds_costs_no_node() {
     lab.api_fault("none");
     run.finish(child).exits(0);
 }
+
+#[test]
+fn a_proxy_that_refuses_websockets_costs_only_commands_and_is_named_once() {
+    let lab = lab!();
+    let logs = gather(&lab, &["--only=operand-logs"]).complete();
+    for way in ["stripped", "403", "502", "dropped"] {
+        lab.api_fault(&format!("upgrade-{way}"));
+        let run = gather_all(&lab, "flaky", &["--timeout=40s"]);
+        let problems = run.exits(3).problems();
+        assert!(
+            problems.iter().all(|it| it.contains("refuses WebSocket")),
+            "{way}: {problems:#?}"
+        );
+        assert_eq!(
+            run.said.stdout.matches("refuses WebSocket").count(),
+            1,
+            "{}",
+            run.said.stdout
+        );
+        let complete = run.complete();
+        let mut wanted = logs.iter().filter(|path| path.starts_with("gpu_"));
+        assert!(wanted.all(|path| complete.contains(path)), "{way}");
+    }
+}

@@ -278,3 +278,110 @@ fn the_safe_report_after_a_hang_does_not_wait_for_all_other_nodes() {
     let place = |node: &str| order.iter().position(|ran| ran == node).unwrap();
     assert!(place("gpu-0001") < place("gpu-0005"), "{order:?}");
 }
+
+#[test]
+fn the_fabric_is_swept_from_the_drivers_container_only_on_request() {
+    let lab = lab!();
+    let arguments = ["--only=bug-report", "--node=gpu-0000,gpu-0001"];
+    gather(&lab, &arguments).exits(0);
+    assert_eq!(record(&lab, "fabric-swept"), [""; 0]);
+    // The container itself keeps its tools.
+    gather(
+        &lab,
+        &[&arguments[..], &["--set=bug-report.infiniband=true"]].concat(),
+    )
+    .exits(0);
+    assert_eq!(record(&lab, "fabric-swept").len(), 2);
+}
+
+#[test]
+fn ages_go_by_the_api_servers_clock() {
+    let lab = lab!();
+    lab.api_fault("hour-behind");
+    let now = jiff::Timestamp::now() - jiff::SignedDuration::from_hours(1);
+    set_driver_state(
+        &lab,
+        3,
+        json!({"running": {"startedAt": format!("{now:.0}")}}),
+    );
+    let run = gather_as(
+        &lab,
+        "flaky",
+        &[ON_NODES[0], ON_NODES[1], "--node=gpu-0003", "--since=10m"],
+    );
+    run.exits(3)
+        .has_problem(&["gpu-0003 skipped", "being installed"]);
+    assert_eq!(touched(&lab), [""; 0]);
+    let seconds_after_now = |pointer| {
+        let manifest = run.manifest();
+        let time = manifest.pointer(pointer).unwrap().as_str().unwrap();
+        now.duration_until(time.parse().unwrap()).as_secs()
+    };
+    assert!((-2..300).contains(&seconds_after_now("/started")));
+    assert!((-602..-300).contains(&seconds_after_now("/cluster/since")));
+}
+
+#[test]
+fn two_runs_take_turns_on_a_node_and_a_killed_one_leaves_no_lock() {
+    let lab = lab!();
+    let arguments = [
+        ON_NODES[0],
+        ON_NODES[1],
+        "--node=gpu-0000,gpu-0001",
+        "--timeout=90s",
+    ];
+    lab.control(&["set", "report-seconds", "600"]);
+    let first = Run::new();
+    let mut killed = first.start(&lab, "admin", &arguments);
+    eventually("its reports run", || record(&lab, "reports-run").len() == 2);
+    lab.control(&["set", "report-seconds", "2"]);
+
+    let mut runs = [Run::new(), Run::new()];
+    let children = runs
+        .each_ref()
+        .map(|run| run.start(&lab, "admin", &arguments));
+    let waits = |run: &Run| {
+        run.has("must-gather.log") && run.text("must-gather.log").contains("waiting for another")
+    };
+    eventually("the others wait", || runs.iter().all(waits));
+    killed.kill().unwrap();
+    killed.wait().unwrap();
+    for (run, child) in runs.iter_mut().zip(children) {
+        run.finish(child).exits(0);
+    }
+    assert_eq!(record(&lab, "reports-run").len(), 6);
+    assert_eq!(gpu_work(&lab)["most_at_once"]["on_one_node"], 1);
+}
+
+#[test]
+fn a_thousand_replicas_are_counted_and_operands_claims_make_no_node_busy() {
+    let lab = lab!();
+    for (node, capacity, allocatable) in [(1, "1k", "992"), (2, "1008", "1008"), (3, "1k", "1k")] {
+        let [capacity, allocatable] =
+            [capacity, allocatable].map(|it| json!({"nvidia.com/gpu": it}));
+        let status = json!({"capacity": capacity, "allocatable": allocatable});
+        crate::world::patch_status(&lab, &format!("node/gpu-000{node}"), status);
+    }
+    for (node, app) in [(2, "nvidia-dcgm-exporter-dra"), (3, "my-training")] {
+        let mut pod = real_pod(app, json!({"app": app}), &[("main", "true")]);
+        pod["spec"]["nodeName"] = format!("gpu-000{node}").into();
+        pod["spec"]["resourceClaims"] = json!([{"name": "gpus", "resourceClaimName": app}]);
+        lab.apply(&pod.to_string());
+        let ready =
+            json!({"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]});
+        crate::world::patch_status(&lab, &format!("pod/{app}"), ready);
+    }
+    let run = gather(
+        &lab,
+        &[
+            "--only=bug-report",
+            "--busy-nodes=0",
+            "--node=gpu-0002,gpu-0003",
+        ],
+    );
+    assert_eq!(
+        run.exits(0).manifest()["cluster"]["sick_nodes"],
+        json!(["gpu-0001"])
+    );
+    assert_eq!(record(&lab, "reports-run"), ["gpu-0002"]);
+}

@@ -102,6 +102,37 @@ fn the_recording_leaves_out_other_peoples_nodes_and_details() {
 }
 
 #[test]
+fn no_pod_is_named_that_has_no_gpu_and_runs_on_no_gpu_node() {
+    let lab = lab!();
+    let node = json!({"apiVersion": "v1", "kind": "Node", "metadata": {"name": "cpu-1"}});
+    lab.apply(&node.to_string());
+    let add = |namespace: &str, name: &str, node: &str, labels| {
+        let mut pod = crate::world::real_pod(name, labels, &[("main", "true")]);
+        pod["metadata"]["namespace"] = namespace.into();
+        pod["spec"]["nodeName"] = node.into();
+        lab.apply(&pod.to_string());
+        let subject = json!({"kind": "Pod", "namespace": namespace, "name": name});
+        let metadata = json!({"name": format!("{name}.1"), "namespace": namespace});
+        let event = json!({"apiVersion": "v1", "kind": "Event", "metadata": metadata, "involvedObject": subject});
+        lab.apply(&event.to_string());
+    };
+    add("gpu-operator", "helper", "cpu-1", json!({}));
+    add("default", "payroll-beside-the-operator", "cpu-1", json!({}));
+    add("default", "payroll-unscheduled", "", json!({}));
+    add("default", "payroll-on-a-removed-node", "gone", json!({}));
+    add(
+        "default",
+        "payroll-labelled",
+        "cpu-1",
+        json!({"app": "nfd-worker"}),
+    );
+    add("default", "neighbour", "gpu-0001", json!({}));
+    let run = gather_all(&lab, "admin", &["--node=gpu-0001", "--skip=pprof"]);
+    assert_eq!(files_with(run.exits(0), "payroll"), [""; 0]);
+    assert!(run.text("gpu_nodes.descr").contains("neighbour"));
+}
+
+#[test]
 fn a_new_plugin_gets_what_others_recorded_and_a_gap_for_the_rest() {
     let lab = lab!();
     let manifest = |script: &str| {

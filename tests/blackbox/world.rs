@@ -40,6 +40,36 @@ pub(crate) fn real_pod(name: &str, labels: Value, containers: &[(&str, &str)]) -
     })
 }
 
+/// A DaemonSet with the pod's name, labels and spec. The lab has no controller to act on it.
+pub(crate) fn daemon_set_of(pod: &Value) -> Value {
+    let labels = &pod["metadata"]["labels"];
+    json!({
+        "apiVersion": "apps/v1", "kind": "DaemonSet", "metadata": pod["metadata"],
+        "spec": {
+            "selector": {"matchLabels": labels},
+            "template": {"metadata": {"labels": labels}, "spec": pod["spec"]},
+        },
+    })
+}
+
+/// Creates a DaemonSet for the pod, and gives the pod as that would make it.
+pub(crate) fn owned_by_daemon_set(lab: &Lab, mut pod: Value) -> Value {
+    lab.apply(&daemon_set_of(&pod).to_string());
+    let [name, namespace] = ["name", "namespace"].map(|k| pod["metadata"][k].as_str().unwrap());
+    let uid = lab.kubectl(&[
+        "get",
+        "-n",
+        namespace,
+        "ds",
+        name,
+        "-o=jsonpath={.metadata.uid}",
+    ]);
+    let uid = String::from_utf8(uid).unwrap();
+    let owner = json!({"apiVersion": "apps/v1", "kind": "DaemonSet", "name": name, "uid": uid});
+    pod["metadata"]["ownerReferences"] = json!([owner]);
+    pod
+}
+
 /// Creates the pod and waits until it is ready.
 pub(crate) fn start(lab: &Lab, pod: &Value) {
     lab.apply(&pod.to_string());

@@ -151,7 +151,8 @@ pub(crate) enum Limit {
 
 #[derive(Args)]
 pub(crate) struct PackingFlags {
-    /// Also replace node names, addresses, domains and serial numbers; DIR.mapping.json undoes it
+    /// Also replace the names of nodes and tenants, addresses, account IDs and serial numbers;
+    /// DIR.mapping.json undoes it
     #[arg(long)]
     pub(crate) anonymize: bool,
     /// Keep the archive below this size; healthy nodes' bulk and the oldest lines go first

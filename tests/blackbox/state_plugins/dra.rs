@@ -7,7 +7,7 @@ use super::{
     talking_pod, wait_for_pods,
 };
 use crate::support::{NS, assert_some_line, eventually, gather, lab, offline};
-use crate::world::start;
+use crate::world::{owned_by_daemon_set, start};
 
 const BUILT_IN: [&str; 3] = [
     "deviceclasses.yaml",
@@ -70,12 +70,9 @@ fn dra_is_collected_in_the_versions_and_the_namespace_that_it_has() {
         "dra/rack-daemon",
         json!({"resource.nvidia.com/computeDomain": "1"}),
     );
-    apply(
-        &lab,
-        [namespace("dra"), plugin, daemon]
-            .into_iter()
-            .chain(objects()),
-    );
+    apply(&lab, [namespace("dra")]);
+    let plugin = owned_by_daemon_set(&lab, plugin);
+    apply(&lab, [plugin, daemon].into_iter().chain(objects()));
     eventually("the plugin has restarted", || {
         get(
             &lab,
@@ -121,7 +118,7 @@ fn dra_is_collected_in_the_versions_and_the_namespace_that_it_has() {
         json!({"app.kubernetes.io/name": "nvidia-dra-driver-gpu"}),
     );
     second["spec"]["nodeName"] = "".into();
-    apply(&lab, [second]);
+    apply(&lab, [owned_by_daemon_set(&lab, second)]);
     let run = gather(&lab, &only);
     run.exits(3)
         .has_problem(&["default, dra", "dra.dra-driver-namespace"]);
@@ -149,4 +146,67 @@ fn dra_is_collected_in_the_versions_and_the_namespace_that_it_has() {
             .contains("I am gpu-operator/controller")
     );
     assert!(!run.has("dra/kubelet-plugin.log"));
+}
+
+#[test]
+fn a_tenants_pod_is_not_taken_for_the_driver_or_for_nfd() {
+    let lab = lab!();
+    let labels = json!({"app.kubernetes.io/name": "nvidia-dra-driver-gpu", "app": "nfd-worker"});
+    let only = ["--only=dra,operator-state"];
+    let device_class = objects()[0].clone();
+
+    // Even a DaemonSet of the tenant's own makes no DRA driver.
+    let of_driver = json!({"app.kubernetes.io/name": "nvidia-dra-driver-gpu"});
+    start(
+        &lab,
+        &owned_by_daemon_set(&lab, talking_pod("default/impostor-1", of_driver)),
+    );
+    assert_nowhere(gather(&lab, &only).exits(0), "I am default/");
+    get(&lab, "delete -n default ds impostor-1");
+
+    apply(&lab, [device_class]);
+    start(&lab, &talking_pod("default/impostor-2", labels.clone()));
+    let mut forger = owned_by_daemon_set(&lab, talking_pod("default/impostor-3", labels));
+    forger["metadata"]["ownerReferences"][0]["uid"] = "forged".into();
+    start(&lab, &forger);
+    let run = gather(&lab, &only);
+    assert_nowhere(run.exits(0), "I am default/");
+    assert_some_line(
+        &run.notes(),
+        &["no DaemonSet owns", "dra.dra-driver-namespace"],
+    );
+    let (bundle, output) = (run.folder(), run.temp.path().join("replayed"));
+    offline(&[
+        only[0],
+        "--replay",
+        bundle.to_str().unwrap(),
+        "-o",
+        output.to_str().unwrap(),
+    ])
+    .exits(0);
+}
+
+#[test]
+fn a_tenants_pod_is_not_taken_for_the_operator() {
+    let lab = lab!();
+    crate::world::hide_the_operator(&lab);
+    start(
+        &lab,
+        &talking_pod("default/impostor", json!({"app": "gpu-operator"})),
+    );
+    let only = ["--only=operand-logs"];
+    gather(&lab, &only)
+        .said
+        .refuses(1, &["found no GPU Operator"]);
+
+    get(
+        &lab,
+        "create clusterrolebinding operator --clusterrole=view --serviceaccount=default:default",
+    );
+    assert!(
+        gather(&lab, &only)
+            .exits(0)
+            .text("gpu_operator_pod.log")
+            .contains("I am")
+    );
 }

@@ -7,7 +7,7 @@ use super::{
     set_status, talking_pod, wait_for_pods,
 };
 use crate::support::{NS, assert_some_line, gather, lab};
-use crate::world::start;
+use crate::world::{owned_by_daemon_set, start};
 
 const OBJECTS: [&str; 3] = [
     "nodefeaturegroups.yaml",
@@ -29,11 +29,12 @@ fn nfd_is_found_in_its_own_namespace_and_in_the_operators() {
     let lab = lab!();
     install_optional_kinds(&lab);
     let worker = json!({"app": "nfd-worker"});
+    apply(&lab, [namespace("openshift-nfd")]);
+    let first = talking_pod("openshift-nfd/nfd-worker-n0000", worker.clone());
     apply(
         &lab,
         [
-            namespace("openshift-nfd"),
-            talking_pod("openshift-nfd/nfd-worker-n0000", worker.clone()),
+            owned_by_daemon_set(&lab, first),
             talking_pod("openshift-nfd/bystander", json!({"app": "other"})),
             features("gpu-0000"),
             features("cpu-1"),
@@ -64,7 +65,7 @@ fn nfd_is_found_in_its_own_namespace_and_in_the_operators() {
     let chart = json!({"app.kubernetes.io/name": "node-feature-discovery", "role": "master"});
     let mut second = talking_pod("default/master", chart.clone());
     second["spec"]["nodeName"] = "".into();
-    apply(&lab, [second]);
+    apply(&lab, [owned_by_daemon_set(&lab, second)]);
     let run = gather(&lab, &only);
     run.exits(3)
         .has_problem(&["default, openshift-nfd", "operator-state.nfd-namespace"]);

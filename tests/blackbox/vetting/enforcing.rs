@@ -145,3 +145,17 @@ fn with_no_policy_a_terminal_is_asked() {
         "{screen}"
     );
 }
+
+#[test]
+fn a_refused_analyzer_that_only_did_not_name_is_a_note() {
+    let lab = lab!();
+    let mut desk = Desk::new();
+    desk.gather("plugin approve nvidiadriver --policy p.toml")
+        .exits(0);
+    let run = desk.collect(&lab, "--policy p.toml --only nvidiadriver");
+    assert!(!run.exits(0).has("findings.json"));
+    crate::support::assert_some_line(&run.notes(), &["diagnosis may not run"]);
+    desk.collect(&lab, "--resume")
+        .said
+        .refuses(1, &["--policy"]);
+}

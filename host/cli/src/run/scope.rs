@@ -137,5 +137,10 @@ fn selector(text: &str) -> Result<Selector, String> {
 
 pub(super) fn time(text: &str) -> Result<Timestamp, &'static str> {
     let parsed = text.parse();
-    parsed.map_err(|_| "write a time with its zone, such as 2026-01-31T08:00:00Z")
+    // The exact check is against the cluster's clock, as this machine's may be wrong by hours.
+    let tomorrow = Timestamp::now() + Duration::from_secs(24 * 3600);
+    match parsed.map_err(|_| "write a time with its zone, such as 2026-01-31T08:00:00Z")? {
+        time if time > tomorrow => Err("that time is in the future; check its zone"),
+        time => Ok(time),
+    }
 }

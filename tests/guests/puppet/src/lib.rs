@@ -26,6 +26,7 @@ fn use_the_host(words: &[&str]) -> Result<bool> {
             texts.iter().for_each(|text| file.write(text));
             file.close();
         }
+        ["write-about", path, node] => File::create(path).about_node(node).fill(node, &[]),
         ["move", from, to] => {
             let file = File::create(from);
             file.write("moved");
