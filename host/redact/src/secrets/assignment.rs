@@ -5,13 +5,20 @@ use std::ops::Range;
 use super::extent::{self, Quote, is_quote};
 use super::line::{Continues, Found, Line};
 use super::names::{Kind, is_name_byte};
-use super::values::{is_prose, is_scheme, is_secret};
+use super::values::{is_generated, is_prose, is_scheme, is_secret};
 use crate::edit::{Edit, MASK};
-use crate::text::{after_escape, at, before, is_one_of, is_space, skip, skip_back};
+use crate::text::{after_escape, at, before, contains, is_one_of, is_space, skip, skip_back};
 
 /// What follows a flag in help texts and warnings.
 const AFTER_A_MENTION: &str = "and argument can cannot flag for has if in instead is must not \
     option or requires should string to via was when will with";
+
+/// What ends an error message such as `cannot read password: EOF`.
+const ERRORS: &str = "canceled cancelled denied empty eof expired failed forbidden incorrect \
+    interrupted invalid mismatch missing timeout unauthorized";
+
+/// What may stand between a name and its value in a sentence.
+const LINKING_WORDS: &str = "as is of to was";
 
 impl Line<'_> {
     pub(super) fn name_around(&self, index: usize) -> Range<usize> {
@@ -29,14 +36,20 @@ impl Line<'_> {
         }
         self.assigned(name.clone(), kind)
             .or_else(|| self.after_flag(name.clone(), kind))
-            .or_else(|| self.assigned(self.paired_value_key(name.clone())?, kind))
-            .or_else(|| self.in_element(name, kind))
+            .or_else(|| self.in_pair(name.clone(), kind))
+            .or_else(|| self.in_tuple(name.clone(), kind))
+            .or_else(|| self.in_element(name.clone(), kind))
+            .or_else(|| self.in_sentence(name, kind))
     }
 
     fn assigned(&self, name: Range<usize>, kind: Kind) -> Option<Found> {
         let line = self.bytes;
         let key_quote = Quote::at(line, name.end).map_or(0, Quote::len);
-        let key_end = skip_colours(line, name.end + key_quote);
+        let mut key_end = skip_colours(line, name.end + key_quote);
+        // An index, as in `environ['NAME'] = 'x'`.
+        if key_quote > 0 && line[key_end..].starts_with(b"] = ") {
+            key_end += 1;
+        }
         let sign = skip(line, key_end, |byte| byte == b' ' || byte == b'\t');
         let (colon, sign_end) = match line[sign..] {
             [b'=', b'>', b' ', ..] | [b':', b'=', b' ', ..] => (false, sign + 2),
@@ -51,10 +64,15 @@ impl Line<'_> {
         if !colon && spaced && sign == key_end {
             return None;
         }
+        if let Some(bytes) = byte_list(line, start).filter(|_| kind != Kind::Key && key_quote == 0)
+        {
+            return Some(Found::mask(bytes));
+        }
         // Go prints the values of HTTP headers as lists.
         if at(line, start) == b'[' && (Quote::at(line, start + 1).is_some() || colon && !spaced) {
             start += 1;
         }
+        start = extent::after_string_prefix(line, start);
         let leads =
             self.key.is_some_and(|key| key + key_quote == name.start) && line[name.start] != b'/';
         if let Some(quote) = Quote::opening(line, start) {
@@ -65,10 +83,16 @@ impl Line<'_> {
             return self.quoted(start, quote, kind, leads);
         }
 
+        if kind == Kind::Password
+            && !spaced
+            && let Some(value) = self.with_spaces(&name, start, colon)
+        {
+            return is_secret(kind, &line[value.clone()]).then(|| Found::mask(value));
+        }
         let name = &line[name];
         let word = extent::word(line, start);
         let value = &line[word.clone()];
-        if leads && colon && is_block_header(&line[start..]) {
+        if leads && colon && kind != Kind::Key && is_block_header(&line[start..]) {
             let continues = Some(Continues::Block);
             return Some(Found {
                 edit: None,
@@ -99,6 +123,27 @@ impl Line<'_> {
         self.unquoted(start, kind, alone)
     }
 
+    /// An unquoted password whose end the text around it marks: the next field of a Go struct, or
+    /// the quote that closes `'NAME=value'`.
+    fn with_spaces(&self, name: &Range<usize>, start: usize, colon: bool) -> Option<Range<usize>> {
+        let line = self.bytes;
+        let previous = before(line, name.start);
+        if colon {
+            let in_struct = line[name.start].is_ascii_uppercase() && line[..start].contains(&b'{');
+            let separator = if previous == b',' { b',' } else { b' ' };
+            let value = extent::go_field(line, start, separator).filter(|_| in_struct)?;
+            return (value.end > extent::word(line, start).end).then_some(value);
+        }
+        let open = skip_back(line, name.start.checked_sub(1)?, |byte| byte == b'\\');
+        let value = start..Quote::at(line, open)?.close(line, start)?;
+        // Not a message, a script or a YAML scalar that happens to start with an assignment.
+        let earlier = &line[..skip_back(line, open, |b| b" ,\"'\\".contains(&b))];
+        let is_item = !matches!(earlier, [] | [.., b':' | b'=' | b'-'] | [.., b'-', b'c']);
+        let has_more = ["=", " -", "\\n", "\",", " && "];
+        let text = &line[value.clone()];
+        (is_item && !has_more.iter().any(|sign| contains(text, sign))).then_some(value)
+    }
+
     /// Errors are chained with colons: `failed to get token: context deadline exceeded`.
     fn reads_as_sentence(&self, name: &[u8], word: &Range<usize>, kind: Kind, leads: bool) -> bool {
         let value = &self.bytes[word.clone()];
@@ -108,7 +153,7 @@ impl Line<'_> {
         match kind {
             _ if is_scheme(value) => false,
             Kind::Password if leads => false,
-            Kind::Password => is_prose(value) && goes_on,
+            Kind::Password => (is_prose(value) && goes_on) || is_error(value),
             _ if leads => wordy && (goes_on || value.ends_with(b":")) && is_prose(name),
             _ => wordy && (goes_on || is_prose(name) || name.iter().any(|b| b"./".contains(b))),
         }
@@ -149,18 +194,79 @@ impl Line<'_> {
         Some(found)
     }
 
-    /// In `name: NAME, value: x`, however quoted, the place of the word `value`.
-    fn paired_value_key(&self, name: Range<usize>) -> Option<Range<usize>> {
+    /// `name: NAME, value: x` or `key: NAME, value: x`, however quoted.
+    fn in_pair(&self, name: Range<usize>, kind: Kind) -> Option<Found> {
         let line = self.bytes;
         let is_filler = |byte| is_space(byte) || is_quote(byte) || b"\\:=,".contains(&byte);
         let label_end = skip_back(line, name.start, is_filler);
-        let label = &line[label_end.checked_sub(4)?..label_end];
+        let labelled = |label: &str| {
+            let start = label_end.saturating_sub(label.len());
+            is_one_of(&line[start..label_end], label)
+        };
         let mut start = skip(line, name.end, is_filler);
         while after_escape(line, start) > start {
             start = skip(line, start + 1, is_filler);
         }
         let key = start..skip(line, start, is_name_byte);
-        (is_one_of(label, "name") && is_one_of(&line[key.clone()], "value")).then_some(key)
+        if !is_one_of(&line[key.clone()], "value") {
+            None
+        } else if labelled("name") {
+            self.assigned(key, kind)
+        } else {
+            // Tolerations and selectors have keys and values too.
+            let kind = self.kind_among_words(&name, kind);
+            self.assigned(key, kind).filter(|_| labelled("key"))
+        }
+    }
+
+    /// Python's `('NAME', 'x')`, and the same as a list.
+    fn in_tuple(&self, name: Range<usize>, kind: Kind) -> Option<Found> {
+        let line = self.bytes;
+        let quote = Quote::at(line, name.end)?;
+        let comma = name.end + quote.len();
+        let opener = skip_back(line, name.start.checked_sub(quote.len())?, |b| b == b'b');
+        let kind = match before(line, opener) {
+            _ if at(line, comma) != b',' => return None,
+            b'(' => kind,
+            b'[' => self.kind_among_words(&name, kind),
+            _ => return None,
+        };
+        let open = extent::after_string_prefix(line, skip(line, comma + 1, is_space));
+        let quote = Quote::at(line, open)?;
+        let end = quote.close(line, open + quote.len())?;
+        // Not a list of names.
+        let value = &line[open + quote.len()..end];
+        let is_name = value.iter().all(|&b| b.is_ascii_uppercase() || b == b'_');
+        let is_pair = b")]".contains(&at(line, end + quote.len())) && !is_name;
+        self.quoted(open, quote, kind, false).filter(|_| is_pair)
+    }
+
+    /// Where any word may stand, only the name of a variable makes us sure.
+    fn kind_among_words(&self, name: &Range<usize>, kind: Kind) -> Kind {
+        let is_variable = !self.bytes[name.clone()].iter().any(u8::is_ascii_lowercase);
+        if is_variable || kind == Kind::Key {
+            kind
+        } else {
+            Kind::Unsure
+        }
+    }
+
+    /// `config set NAME x`, and a random word in a sentence such as `the token is x`.
+    fn in_sentence(&self, name: Range<usize>, kind: Kind) -> Option<Found> {
+        let line = self.bytes;
+        let after = |end| (at(line, end) == b' ').then(|| skip(line, end, |byte| byte == b' '));
+        let mut value = extent::argument(line, after(name.end)?);
+        if is_one_of(&line[value.clone()], LINKING_WORDS) {
+            value = extent::argument(line, after(value.end)?);
+        }
+        let text = &line[value.clone()];
+        let word = text.strip_suffix(b".").unwrap_or(text);
+        let command = &line[..skip_back(line, name.start, |byte| byte != b' ')];
+        let is_set = command.ends_with(b"config set ") || command.ends_with(b"configure set ");
+        if is_set && is_secret(kind, text) {
+            return Some(Found::mask(value));
+        }
+        is_generated(word).then(|| Found::mask(value.start..value.start + word.len()))
     }
 
     /// XML's `<name>x</name>` and Go's print of an environment variable, `{NAME x nil}`.
@@ -171,9 +277,11 @@ impl Line<'_> {
             (b'{', b' ') => &[b" nil}", b" <nil>}"],
             _ => return None,
         };
-        let word = extent::word(line, name.end + 1);
-        let closed = ends.iter().any(|end| line[word.end..].starts_with(end));
-        (closed && is_secret(kind, &line[word.clone()])).then(|| Found::mask(word))
+        let start = name.end + 1;
+        let limit = skip(line, start, |byte| !b"\"<{}".contains(&byte));
+        let is_end = |&index: &usize| ends.iter().any(|end| line[index..].starts_with(end));
+        let value = start..(start..=limit).find(is_end)?;
+        is_secret(kind, &line[value.clone()]).then(|| Found::mask(value))
     }
 }
 
@@ -183,6 +291,25 @@ fn skip_colours(line: &[u8], mut index: usize) -> usize {
         index = line.len().min(end + 1);
     }
     index
+}
+
+fn is_error(word: &[u8]) -> bool {
+    is_one_of(word.strip_suffix(b".").unwrap_or(word), ERRORS)
+}
+
+/// The numbers in Go's print of a byte slice: `[115 51 99 114]` or `[]byte{0x73, 0x33}`.
+fn byte_list(line: &[u8], open: usize) -> Option<Range<usize>> {
+    let openers: [&[u8]; 3] = [b"[]byte{", b"[]uint8{", b"["];
+    let start = open
+        + openers
+            .iter()
+            .find(|it| line[open..].starts_with(it))?
+            .len();
+    let end = skip(line, start, |b| {
+        b.is_ascii_hexdigit() || b" ,x".contains(&b)
+    });
+    let numbers = line[start..end].split(|&byte| byte == b' ').count();
+    (numbers >= 4 && b"]}".contains(&at(line, end))).then_some(start..end)
 }
 
 fn is_block_header(rest: &[u8]) -> bool {

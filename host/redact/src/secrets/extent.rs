@@ -68,8 +68,11 @@ impl Quote {
             // Each level of quoting doubles the backslashes before a mark and adds one.
             let period = 2 * self.backslashes + 2;
             let backslashes = (mark - skip_back(line, mark, |b| b == b'\\').max(from)) % period;
-            if self.mark == b'"' && backslashes == period - 1 {
+            let in_word = self.is_single() && at(line, mark + 1).is_ascii_alphanumeric();
+            if (self.mark == b'"' || in_word) && backslashes == period - 1 {
                 next = mark + 1;
+            } else if let Some(end) = shell_apostrophe(line, mark) {
+                next = end;
             } else if run < self.repeats || (self.mark == b'\'' && run == 2 * self.repeats) {
                 next = mark + run;
             } else if self.mark == b'\'' && self.backslashes == 0 {
@@ -80,6 +83,16 @@ impl Quote {
             }
         }
     }
+}
+
+/// The end of an apostrophe as a shell writes it within single quotes: `'\''` or `'"'"'`.
+fn shell_apostrophe(line: &[u8], index: usize) -> Option<usize> {
+    let escaped = skip(line, index + 1, |byte| byte == b'\\');
+    if line[index..].starts_with(br#"'"'"'"#) {
+        return Some(index + 5);
+    }
+    let found = line[index] == b'\'' && escaped > index + 1 && line[escaped..].starts_with(b"''");
+    found.then_some(escaped + 2)
 }
 
 pub(super) fn is_quote(byte: u8) -> bool {
@@ -106,6 +119,49 @@ pub(super) fn word(line: &[u8], start: usize) -> Range<usize> {
     start..skip_back(line, end, |byte| b",;)]}`".contains(&byte)).max(start)
 }
 
+/// A command's argument, without its quotes.
+pub(super) fn argument(line: &[u8], start: usize) -> Range<usize> {
+    let open = after_string_prefix(line, start);
+    let Some(quote) = Quote::opening(line, open) else {
+        return word(line, start);
+    };
+    let content = open + quote.len();
+    match quote.close(line, content) {
+        _ if quote.closes_outer(line, open) => start..start,
+        Some(end) => content..end,
+        None => word(line, content),
+    }
+}
+
+/// Steps over what Python and Bash put before a string: `b'`, `u'`, `$'` or `SecretStr('`.
+pub(super) fn after_string_prefix(line: &[u8], start: usize) -> usize {
+    let name_end = skip(line, start, |byte| byte.is_ascii_alphabetic());
+    let open = match line[start..] {
+        [b'b' | b'u' | b'$', b'\'' | b'"', ..] => start + 1,
+        [b'A'..=b'Z', ..] if line[name_end..].starts_with(b"('") => name_end + 1,
+        _ => return start,
+    };
+    let quote = Quote::at(line, open).filter(|quote| !quote.closes_outer(line, open));
+    let closes = quote.is_some_and(|quote| quote.close(line, open + 1).is_some());
+    if closes { open } else { start }
+}
+
+/// The value of a field of a Go struct. It has no quotes, and ends only where the next field begins.
+pub(super) fn go_field(line: &[u8], start: usize, separator: u8) -> Option<Range<usize>> {
+    const LONGEST: usize = 128;
+    let starts_field = |index: usize| {
+        let name_end = skip(line, index, |byte| byte.is_ascii_alphabetic());
+        at(line, index).is_ascii_uppercase() && at(line, name_end) == b':'
+    };
+    let ends = |&end: &usize| match line[end..] {
+        [b',', b'}', ..] | [b'"', ..] => true,
+        [b'}', ..] => !at(line, end + 1).is_ascii_alphanumeric(),
+        _ => line[end] == separator && starts_field(end + 1),
+    };
+    let end = (start..line.len().min(start + LONGEST)).find(ends)?;
+    (line[end] != b'"').then_some(start..end)
+}
+
 /// An unquoted value that has the rest of the line to itself.
 pub(super) fn rest_of_line(line: &[u8], start: usize) -> Range<usize> {
     let is_closer = |byte| is_space(byte) || b",]}".contains(&byte);
@@ -124,6 +180,9 @@ pub(super) fn rest_of_line(line: &[u8], start: usize) -> Range<usize> {
 
 /// The index after a byte or an escape; `None` where an enclosing string or a line in it ends.
 fn step(line: &[u8], index: usize) -> Option<usize> {
+    if let Some(end) = shell_apostrophe(line, index) {
+        return Some(end);
+    }
     let escaped = skip(line, index, |byte| byte == b'\\');
     let byte = at(line, escaped);
     if is_quote(byte) {

@@ -2,10 +2,13 @@
 
 mod assignment;
 mod extent;
+mod gate;
 mod line;
 mod names;
 mod object;
 mod private_key;
+mod processes;
+mod random;
 mod rules;
 mod scanner;
 mod shapes;

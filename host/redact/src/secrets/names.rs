@@ -13,10 +13,13 @@ pub(super) enum Kind {
     Token,
     /// Often holds the name of a Secret or of a method.
     Unsure,
+    /// Mostly the key of a map or a label, so only a random value is secret.
+    Key,
 }
 
 /// Every name that `kind_of` accepts contains one of these.
-pub(super) const TRIGGERS: &str = "pass pwd secret token .tok cred key auth dockerc psk _pat";
+pub(super) const TRIGGERS: &str = "pass pwd secret token .tok cred key auth dockerc psk _pat _pin -pin \
+    pin= pin-value _pw rootpw bindpw regcode reg_code tion_code tion-code";
 
 /// First words of switches and of measurements.
 const NOT_A_VALUE: &str = "allow ask automount checksum disable enable has is max min mount no \
@@ -32,11 +35,18 @@ const DESCRIPTIONS: &str = "address age algorithm audience backend command count
     names namespace path policy port prefix provider ref required seconds size source store \
     timeout ttl type uri url user username var version volume";
 
-const SECRET_KEYS: &str = "access account activation admin api app application auth client \
-    encryption licence license master ngc priv private secret session shared signing ssh \
-    subscription tls";
+const SECRET_KEYS: &str = "access account activation admin api app application auth certificate \
+    client encryption licence license master ngc priv private secret session shared signing ssh \
+    subscription tls wandb";
 
 const PUBLIC_KEYS: &str = "gpg pub public";
+
+/// Keys that select an entry.
+const LOOKUP_KEYS: &str = "annotation cache config configmap label map partition profile selector \
+    sort taint toleration topology";
+
+/// PINs that unlock a key, unlike those of CPUs and package versions.
+const SECRET_PINS: &str = "admin card hsm key pkcs security sign signing so token tpm user";
 
 const LITERAL_SECRETS: &str = "access api app application client consumer cookie hmac jwt key \
     oauth session shared signing";
@@ -56,6 +66,10 @@ pub(super) fn kind_of(name: &[u8]) -> Option<Kind> {
         return None;
     }
     let name = &name[skip_back(name, name.len(), |byte| byte != b'/')..];
+    // The PIN in a PKCS #11 URI.
+    if name == b"pin-value" {
+        return Some(Kind::Password);
+    }
     let mut words = words(name);
     while words.pop_if(|word| is_one_of(word, ENCODINGS)).is_some() {}
     let (&last, earlier) = words.split_last()?;
@@ -91,8 +105,16 @@ fn kind_of_ending(previous: &[u8], last: &[u8], variable: bool) -> Option<Kind> 
         b"passwd" if previous.is_empty() => Some(Kind::Token),
         _ if ends("password passwd passphrase") => Some(Kind::Password),
         b"dockerconfigjson" | b"dockercfg" => Some(Kind::Password),
-        b"pass" | b"pwd" | b"psk" | b"pat" if variable => Some(Kind::Password),
+        b"pass" | b"pw" | b"pwd" | b"psk" | b"pat" if variable => Some(Kind::Password),
         b"pass" | b"pwd" | b"psk" | b"tok" | b"sshpass" | b"requirepass" => Some(Kind::Token),
+        b"rootpw" | b"rootpwd" | b"bindpw" | b"storepass" | b"keypass" | b"regcode" => {
+            Some(Kind::Password)
+        }
+        b"code" if is_one_of(previous, "activation authorization reg registration") => {
+            Some(Kind::Token)
+        }
+        b"pin" if is_one_of(previous, SECRET_PINS) => Some(Kind::Password),
+        b"pin" | b"pw" => Some(Kind::Unsure),
         b"auth" | b"authorization" | b"credential" | b"credentials" | b"creds" => {
             Some(Kind::Unsure)
         }
@@ -103,7 +125,9 @@ fn kind_of_ending(previous: &[u8], last: &[u8], variable: bool) -> Option<Kind> 
             Some(if literal { Kind::Token } else { Kind::Unsure })
         }
         _ if ends("key") && follows("key", SECRET_KEYS) => Some(Kind::Token),
-        b"key" if variable && !is_one_of(previous, PUBLIC_KEYS) => Some(Kind::Unsure),
+        b"key" if is_one_of(previous, PUBLIC_KEYS) => None,
+        b"key" if variable && !is_one_of(previous, LOOKUP_KEYS) => Some(Kind::Unsure),
+        b"key" | b"keys" | b"tokens" | b"secrets" | b"passwords" => Some(Kind::Key),
         _ => None,
     }
 }

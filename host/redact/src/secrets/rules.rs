@@ -1,62 +1,78 @@
-//! All rules behind one search for literals, which is all that most lines ever meet.
+//! All rules, and which of them a line's triggers call for.
 
-use aho_corasick::{AhoCorasick, Input, MatchKind};
+use aho_corasick::{AhoCorasick, Input};
 
+use super::gate::{Gate, search_for};
 use super::names::{self, Kind};
-use super::shapes::SHAPES;
+use super::shapes::{self, Finder};
 use super::site::Site;
+use super::{processes, random};
+use crate::edit::Edit;
 
-/// A bit for each entry of `SHAPES`.
-pub(super) type ShapeSet = u32;
+/// A bit for each shape, and `PROCESSES`.
+pub(super) type RuleSet = u64;
+
+/// The rules for the command lines of workloads.
+pub(super) const PROCESSES: RuleSet = 1 << 63;
 
 pub(super) struct Rules {
     pub(super) site: Site,
-    /// Lower case only: ignoring case would turn off the vectorised search.
+    pub(super) gate: Gate,
+    finders: Vec<Finder>,
+    /// The triggers of all rules, in lower case.
     literals: AhoCorasick,
-    /// The same, the short apart from the long. A search compares only as many first bytes as its
-    /// shortest literal has, so two searches meet far fewer false starts than one.
-    gates: [AhoCorasick; 2],
-    /// For each literal, the shapes to look for.
-    shapes: Vec<ShapeSet>,
+    /// For each literal, the rules to apply.
+    triggered: Vec<RuleSet>,
 }
 
 impl Rules {
     pub(super) fn new(site: Site) -> Rules {
-        let site_names = site.names.iter().map(String::as_str);
-        let names = site_names.chain(names::TRIGGERS.split(' '));
-        let shape_literals = SHAPES.iter().flat_map(|shape| shape.triggers).copied();
-        let literals: Vec<_> = shape_literals.chain(names).collect();
-        let shapes_of = |literal| {
-            let shapes = SHAPES.iter().enumerate();
-            let triggered = shapes.filter(|(_, shape)| shape.triggers.contains(literal));
-            triggered.map(|(index, _)| 1 << index).sum::<ShapeSet>()
+        let finders = shapes::finders();
+        assert!(finders.len() <= PROCESSES.ilog2() as usize);
+        let shapes = finders.iter().enumerate();
+        let rules = shapes.map(|(index, finder)| (finder.shape.triggers, 1 << index));
+        let rules = Vec::from_iter(rules.chain([(processes::TRIGGERS, PROCESSES)]));
+        let mut literals = Vec::from_iter(rules.iter().flat_map(|rule| rule.0).copied());
+        literals.extend(site.names.iter().map(String::as_str));
+        literals.extend(names::TRIGGERS.split(' '));
+        // Of the literals that start at one place, the search reports only the longest.
+        let rules_of = |literal: &&str| {
+            let starts = |triggers: &[&str]| triggers.iter().any(|it| literal.starts_with(it));
+            let rules = rules.iter().filter(|(triggers, _)| starts(triggers));
+            rules.map(|(_, bit)| bit).sum::<RuleSet>()
         };
-        let shapes = literals.iter().map(shapes_of).collect();
-        let (short, long): (Vec<&str>, _) = literals.iter().partition(|text| text.len() < 4);
         Rules {
+            gate: Gate::new(&literals),
+            triggered: literals.iter().map(rules_of).collect(),
             literals: search_for(&literals),
-            gates: [search_for(&short), search_for(&long)],
+            finders,
             site,
-            shapes,
         }
     }
 
-    /// How many bytes come before any trigger.
-    pub(super) fn before_trigger(&self, lower: &[u8]) -> usize {
-        let found = self.gates.iter().filter_map(|gate| gate.find(lower));
-        found.map(|it| it.start()).min().unwrap_or(lower.len())
+    /// The first trigger at or after `from` in a lower-cased line.
+    pub(super) fn next_trigger(&self, lower: &[u8], from: usize) -> Option<(usize, RuleSet)> {
+        let found = self.literals.find(Input::new(lower).range(from..))?;
+        Some((found.start(), self.triggered[found.pattern().as_usize()]))
     }
 
-    /// The first trigger at or after `from` in a lower-cased line.
-    pub(super) fn next_trigger(&self, lower: &[u8], from: usize) -> Option<(usize, ShapeSet)> {
-        let found = self.literals.find(Input::new(lower).range(from..))?;
-        Some((found.start(), self.shapes[found.pattern().as_usize()]))
+    pub(super) fn find_shapes(&self, line: &[u8], triggered: RuleSet, edits: &mut Vec<Edit>) {
+        let has_long_run = random::next_long_run(line, 0).is_some();
+        if has_long_run {
+            random::find(line, edits);
+        }
+        for (index, finder) in self.finders.iter().enumerate() {
+            if triggered & (1 << index) != 0 || (has_long_run && finder.shape.triggers.is_empty()) {
+                finder.find(line, edits);
+            }
+        }
     }
 
     /// Whether no rule can apply anywhere in the text.
     pub(super) fn ignores(&self, text: &str) -> bool {
+        let text = text.as_bytes();
         self.site.patterns.is_empty()
-            && self.before_trigger(text.to_ascii_lowercase().as_bytes()) == text.len()
+            && self.gate.before_trigger(text, &text.to_ascii_lowercase()) == text.len()
     }
 
     pub(super) fn kind_of(&self, name: &[u8]) -> Option<Kind> {
@@ -68,13 +84,6 @@ impl Rules {
             names::kind_of(name)
         }
     }
-}
-
-fn search_for(literals: &[&str]) -> AhoCorasick {
-    AhoCorasick::builder()
-        .match_kind(MatchKind::LeftmostFirst)
-        .build(literals)
-        .expect("an automaton has room for two billion states")
 }
 
 /// A listed name also matches as a flag, and after a prefix such as `example.com/`.

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use super::line::{Continues, Line};
 use super::private_key;
-use super::rules::Rules;
-use super::shapes::SHAPES;
+use super::processes::Processes;
+use super::rules::{PROCESSES, RuleSet, Rules};
 use crate::edit::{Edit, Editor, MASK, Piece};
 use crate::text::{Margin, contains, is_space, skip_back};
 
@@ -23,6 +23,7 @@ pub(super) struct Scanner {
     tail_is_continued: bool,
     value: Option<OpenValue>,
     in_private_key: bool,
+    processes: Processes,
 }
 
 /// A secret value that may go on in lines indented further than its key.
@@ -37,8 +38,9 @@ impl Editor for Scanner {
     fn edit(&mut self, piece: Piece<'_>, edits: &mut Vec<Edit>) {
         self.rules.site.find_patterns(piece.bytes, edits);
         lower_into(&mut self.lower, piece.bytes);
-        let triggered = self.rules.before_trigger(&self.lower) < self.lower.len();
-        if !triggered && self.is_idle() {
+        if self.is_idle()
+            && self.rules.gate.before_trigger(piece.bytes, &self.lower) == piece.bytes.len()
+        {
             return;
         }
         let margin = piece.starts_line.then(|| Margin::of(piece.bytes));
@@ -47,10 +49,14 @@ impl Editor for Scanner {
         if piece.ends_line {
             self.in_private_key = in_private_key;
         }
+        let mut triggered = 0;
         if self.continue_value(piece, margin, edits) {
             self.tail.clear();
         } else {
-            self.scan(piece, margin, edits);
+            triggered = self.scan(piece, margin, edits);
+        }
+        if triggered & PROCESSES != 0 || !self.processes.is_idle() {
+            self.processes.find(piece, edits);
         }
     }
 
@@ -59,7 +65,7 @@ impl Editor for Scanner {
             return 0;
         }
         lower_into(&mut self.lower, next);
-        self.rules.before_trigger(&self.lower)
+        self.rules.gate.before_trigger(next, &self.lower)
     }
 
     fn drops_uninspected(&self) -> bool {
@@ -76,11 +82,15 @@ impl Scanner {
             tail_is_continued: false,
             value: None,
             in_private_key: false,
+            processes: Processes::default(),
         }
     }
 
     fn is_idle(&self) -> bool {
-        self.tail.is_empty() && self.value.is_none() && !self.in_private_key
+        self.tail.is_empty()
+            && self.value.is_none()
+            && !self.in_private_key
+            && self.processes.is_idle()
     }
 
     /// Returns whether the whole piece belongs to a value begun on an earlier line.
@@ -118,7 +128,8 @@ impl Scanner {
     }
 
     /// Scans the piece, joined to the previous line's tail if it reads as its continuation.
-    fn scan(&mut self, piece: Piece<'_>, margin: Option<Margin>, edits: &mut Vec<Edit>) {
+    /// Returns the rules that were triggered.
+    fn scan(&mut self, piece: Piece<'_>, margin: Option<Margin>, edits: &mut Vec<Edit>) -> RuleSet {
         let continued = self.tail_is_continued;
         let folds = margin.is_some_and(|it| continued || it.key > it.content);
         let mut joined = std::mem::take(&mut self.tail);
@@ -138,7 +149,7 @@ impl Scanner {
         };
 
         let mut found = Vec::new();
-        let (last_trigger, continues) = self.apply_rules(&line, &mut found);
+        let (triggered, last_trigger, continues) = self.apply_rules(&line, &mut found);
         for mut edit in found.into_iter().filter(|edit| edit.range.end > fold) {
             let new_part = edit.range.start.max(fold)..edit.range.end;
             // A quote that was never closed must not swallow the next key.
@@ -158,20 +169,21 @@ impl Scanner {
             });
             self.keep_tail(joined, last_trigger);
         }
+        triggered
     }
 
     fn apply_rules(
         &mut self,
         line: &Line<'_>,
         edits: &mut Vec<Edit>,
-    ) -> (Option<usize>, Option<Continues>) {
+    ) -> (RuleSet, Option<usize>, Option<Continues>) {
         lower_into(&mut self.lower, line.bytes);
         let (mut last_trigger, mut continues) = (None, None);
-        let mut shapes = 0;
+        let mut rules = 0;
         let (mut from, mut names_from) = (0, 0);
         while let Some((index, triggered)) = self.rules.next_trigger(&self.lower, from) {
             (from, last_trigger) = (index + 1, Some(index));
-            shapes |= triggered;
+            rules |= triggered;
             if index < names_from {
                 continue;
             }
@@ -183,15 +195,11 @@ impl Scanner {
                 edits.extend(found.edit);
             }
         }
-        for (index, shape) in SHAPES.iter().enumerate() {
-            if shapes & (1 << index) != 0 {
-                shape.find(line.bytes, edits);
-            }
-        }
+        self.rules.find_shapes(line.bytes, rules, edits);
         if let Some(Continues::Quoted(_) | Continues::Plain) = continues {
             last_trigger = None;
         }
-        (last_trigger, continues)
+        (rules, last_trigger, continues)
     }
 
     fn keep_tail(&mut self, mut line: Vec<u8>, last_trigger: Option<usize>) {

@@ -1,6 +1,7 @@
 //! Which values are evidence even under a secret's name.
 
 use super::names::Kind;
+use super::random::is_random;
 use crate::edit::{FILL, MASK};
 use crate::text::{at, contains, is_one_of, is_space, runs, skip, skip_back};
 
@@ -35,11 +36,27 @@ pub(super) fn is_secret(kind: Kind, value: &[u8]) -> bool {
     let is_url = value.starts_with(b"http://") || value.starts_with(b"https://");
     match kind {
         Kind::Password => true,
+        Kind::Key => is_generated(value),
         _ if value.contains(&b'\n') => true,
         _ if is_url || is_quantity(value) || is_file_name(value) => false,
         Kind::Token => true,
-        Kind::Unsure => !(is_object_name(value) || value.contains(&b' ') || contains(value, MASK)),
+        Kind::Unsure => {
+            !(is_object_name(value)
+                || is_model(value)
+                || value.contains(&b' ')
+                || contains(value, MASK))
+        }
     }
+}
+
+/// Whether the value is one word that only a random generator would write.
+pub(super) fn is_generated(value: &[u8]) -> bool {
+    let is_token_byte = |byte: &u8| byte.is_ascii_alphanumeric() || b"+/=_-".contains(byte);
+    let mut words = runs(value, |byte| byte.is_ascii_alphanumeric());
+    value.len() >= 16
+        && value.iter().all(is_token_byte)
+        && !contains(value, MASK)
+        && words.any(|word| is_random(&value[word]))
 }
 
 pub(super) fn is_scheme(word: &[u8]) -> bool {
@@ -95,6 +112,12 @@ fn is_quantity(value: &[u8]) -> bool {
     let digits = skip(value, 0, |byte| matches!(byte, b'0'..=b'9' | b'.' | b'-'));
     let unit = &value[digits..];
     (1..=5).contains(&digits) && (unit.is_empty() || is_one_of(unit, "ms s m h d"))
+}
+
+/// The name of a product, such as `A100-40GB`.
+fn is_model(value: &[u8]) -> bool {
+    let is_model_byte = |byte: &u8| matches!(byte, b'A'..=b'Z' | b'0'..=b'9' | b'-');
+    value.ends_with(b"GB") && value.len() <= 32 && value.iter().all(is_model_byte)
 }
 
 /// A word, or lower-case words joined as in `gpu-operator/ngc-secret`.

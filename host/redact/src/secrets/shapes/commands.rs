@@ -1,0 +1,226 @@
+//! Commands that take a secret by its position, or after a flag whose name does not give it away.
+
+use super::{Shape, is_value, shape};
+use crate::secrets::names::Kind;
+use crate::secrets::values::{is_prose, is_secret};
+
+/// What separates two arguments in a shell, a JSON or Python list, or a YAML list.
+macro_rules! gap {
+    () => {
+        r#"(?:\\*["'])?(?:,[\s\x00]*|[\s\x00]+)(?:- )?"#
+    };
+}
+
+/// A gap, and the quote that may open the next argument.
+macro_rules! next {
+    () => {
+        concat!(gap!(), r#"(?:\\*["'])?"#)
+    };
+}
+
+/// Any arguments of the same command, up to the start of another one.
+macro_rules! others {
+    () => {
+        concat!(r"\b(?:[^|;&]|[|;&][^\s|&])*?", next!())
+    };
+}
+
+/// The value of one of these flags of one of these programs.
+macro_rules! flag {
+    ($program:literal, $flag:literal) => {
+        concat!(
+            "(?:",
+            $program,
+            ")",
+            others!(),
+            "(?:",
+            $flag,
+            ")(?:=|",
+            gap!(),
+            ")()"
+        )
+    };
+}
+
+/// The first argument after a subcommand that is not a flag.
+macro_rules! positional {
+    ($program:literal, $subcommand:literal) => {
+        concat!(
+            "(?:",
+            $program,
+            ")",
+            next!(),
+            "(?:",
+            $subcommand,
+            ")",
+            "(?:",
+            next!(),
+            r"(?:--(?:format|host)",
+            next!(),
+            r#"[^\s"',]+|-[^\s"',]+))*"#,
+            gap!(),
+            "()"
+        )
+    };
+}
+
+pub(super) const SHAPES: &[Shape] = &[
+    // Registration with a distribution's vendor.
+    shape(
+        &[
+            "pro attach",
+            "ua attach",
+            "advantage attach",
+            "attach\"",
+            "attach'",
+            "livepatch",
+        ],
+        positional!(
+            r"\bpro|\bua|ubuntu-advantage|canonical-livepatch",
+            "attach|enable"
+        ),
+        is_opaque,
+    ),
+    shape(
+        &["suseconnect", "register"],
+        flag!(
+            "(?i:suseconnect)|registercloudguest|transactional-update register",
+            "-r"
+        ),
+        is_value,
+    ),
+    shape(
+        &["subscription-m", "rhc "],
+        flag!("subscription-manager|rhc connect", "-a|-p"),
+        is_value,
+    ),
+    // Logins.
+    shape(
+        &["login"],
+        concat!(
+            r#"login(?:[\s\x00,"'\\]+(?:-[\w=$.:/@-]*|[\w-]+[.:][\w.:/-]+|localhost|"#,
+            r#"(?:-\w|--[\w-]+)[\s\x00,"'\\]+(?:- )?[^\s\x00,"'-][^\s\x00,"']*))*?"#,
+            r#"[\s\x00,"'\\]+-p(?:=|"#,
+            gap!(),
+            r#")?()[^\s\x00,]"#,
+        ),
+        is_value,
+    ),
+    shape(
+        &["login"],
+        positional!(r"wandb|vault|\bbao|swanlab", "login"),
+        is_opaque,
+    ),
+    shape(
+        &["login", "-stdin", "chpasswd", "sudo -s"],
+        concat!(
+            r#"(?:echo(?: -n)?|printf(?: ['"]?%s\S*)?) +()(?:'[^']*'|"[^"]*"|[^\s|]+) *\| *"#,
+            r"(?:[^|;&]*(?:\blogin\b|-stdin\b)|(?:sudo )?chpasswd|sudo -S)",
+        ),
+        is_value,
+    ),
+    shape(
+        &["login", "-stdin", "chpasswd"],
+        r"(?:\blogin|-stdin|chpasswd)\b[^|;&<]*<<< *()",
+        is_value,
+    ),
+    // `user:password` as one argument.
+    shape(
+        &["curl", "--user", "-user"],
+        concat!(
+            r"(?:curl",
+            others!(),
+            r"-[A-Za-z]*[uU]|--(?:proxy-)?user)(?:=|",
+            gap!(),
+            r#")?(?:'[^':]*:([^'"]+)'|(?:\\*["'])?(?:[\w$.@+-]|\\+\w)+:())"#,
+        ),
+        is_user_password,
+    ),
+    shape(
+        &[" -u", "\"-u", "'-u"],
+        concat!(
+            r#"[\s"']-u"#,
+            next!(),
+            r"[\w$.@+-]*[A-Za-z][\w$.@+-]*:()[^/]"
+        ),
+        is_opaque,
+    ),
+    shape(
+        &["smbclient", "rpcclient", "net ads", "lftp"],
+        concat!(
+            r"(?:smbclient|rpcclient|net ads|lftp)",
+            others!(),
+            r#"-[uU] ?'?[^\s%,]+[%,]()"#
+        ),
+        is_value,
+    ),
+    // Clients of databases, directories and BMCs, and tools that set passwords.
+    shape(
+        &["sshp", "mysql", "mariadb"],
+        concat!(
+            r"(?:sshpass",
+            next!(),
+            "-p(?:",
+            gap!(),
+            r")?|(?:mysql|mariadb)\w*",
+            others!(),
+            r#"-p)()(?:[^\s,"']|['"]\S)"#
+        ),
+        is_value,
+    ),
+    shape(
+        &["ipmitool", "sqlcmd", "unzip"],
+        flag!("ipmitool|sqlcmd|unzip", "-P"),
+        is_value,
+    ),
+    shape(&["ipmitool"], r"user set password \d+ +()", is_value),
+    shape(
+        &["racadm", "mongo", "useradd", "usermod"],
+        flag!("racadm|mongo(?:sh|dump|restore)? -|useradd|usermod", "-p"),
+        is_value,
+    ),
+    shape(&["-cli"], flag!("(?:redis|valkey)-cli", "-a"), is_value),
+    shape(
+        &["ldap"],
+        flag!("ldap(?:search|add|modify|whoami|delete)", "-w"),
+        is_value,
+    ),
+    shape(&["-keygen"], flag!("ssh-keygen", "-N|-P"), is_value),
+    shape(
+        &["openssl"],
+        flag!("openssl (?:enc|aes)", "-k|-K"),
+        is_value,
+    ),
+    shape(
+        &["iscsiadm"],
+        r"auth\.password\w* +(?:-v|--value)[ =]+()",
+        is_value,
+    ),
+    shape(
+        &["passwd"],
+        r"htpasswd +-\w*b\w* +(?:\S*[/.]\S* +)?\S+ +()",
+        is_value,
+    ),
+    shape(
+        &["alias set"],
+        r"\bmc alias set +\S+ +\S+ +\S+ +()",
+        is_value,
+    ),
+    shape(
+        &["-literal"],
+        r#"--from-literal[= ]['"]?[\w.-]+=()"#,
+        is_value,
+    ),
+];
+
+/// Not the next word of a sentence about the command, nor a user's group.
+fn is_opaque(secret: &[u8], rest: &[u8]) -> bool {
+    let word = secret.strip_suffix(b":").unwrap_or(secret);
+    is_value(secret, rest) && !is_prose(word) && is_secret(Kind::Token, secret)
+}
+
+/// Not the `uid:gid` of `docker run --user`, nor a Kubernetes user such as `system:admin`.
+fn is_user_password(secret: &[u8], _: &[u8]) -> bool {
+    let subject = secret.starts_with(b"serviceaccount:") || secret.starts_with(b"node:");
+    is_secret(Kind::Token, secret) && !subject && secret != b"admin"
+}

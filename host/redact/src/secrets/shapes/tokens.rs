@@ -1,0 +1,114 @@
+//! Tokens, keys and password hashes that announce their issuer.
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD_NO_PAD;
+
+use super::{Shape, always, shape};
+use crate::secrets::random::is_random;
+use crate::text::{contains, runs, skip};
+
+pub(super) const SHAPES: &[Shape] = &[
+    // JSON Web Tokens, also encrypted or cut short, and base64 of a Docker or Grafana credential.
+    shape(
+        &["eyj"],
+        r"eyJ[\w-]{8,}(?:\.+[\w-]+)+=*|eyJ(?:hdXRocyI|rIjoi)[\w+/]+=*",
+        always,
+    ),
+    shape(
+        &["ls0tls1crudjti"],
+        r"LS0tLS1CRUdJTi[\w+/]+=*",
+        is_private_key,
+    ),
+    // These may be short or have dashes anywhere, so they need triggers.
+    shape(
+        &["nvapi-", "sk-"],
+        r"(?:nvapi|sk-(?:admin|ant|lf|or|proj|svcacct))-[\w-]{20,}",
+        always,
+    ),
+    shape(
+        &["akia", "asia", "aiza", "ya29.", "gocspx-", "ltai"],
+        r"A[KS]IA[A-Z0-9]{16}\b|AIza[\w-]{35,}|ya29\.[\w.-]{20,}|GOCSPX-[\w-]{20,}|LTAI[A-Za-z0-9]{20}\b",
+        always,
+    ),
+    shape(
+        &[
+            "_pat",
+            "dckr_",
+            "glpat-",
+            "glrt-",
+            "gldt-",
+            "glcbt-",
+            "gr1348941",
+        ],
+        r"(?:github_pat_|dckr_[op]at_|gl(?:pat|rt|dt|cbt)-|GR1348941)[\w-]{20,}(?:\.\w+)*",
+        always,
+    ),
+    shape(
+        &["xox", "xapp-", "hvs.", "sha256~", "tskey-", "dhhc-1:"],
+        concat!(
+            r"(?:xoxe\.)?xox[abeoprs]-[\w-]{10,}|xapp-\d-[\w-]{10,}|hvs\.[\w-]{24,}|sha256~[\w-]{43,}",
+            r"|tskey-[\w-]{20,}|DHHC-1:\d\d:[\w+/=]+:",
+        ),
+        always,
+    ),
+    // Microsoft Entra's client secrets.
+    shape(&["7q~", "8q~"], r"[\w~.-]{3}[78]Q~[\w~.-]{31,}", always),
+    // Hashes of crypt(3), bcrypt and Argon2.
+    shape(
+        &[
+            "$1$", "$5$", "$6$", "$y$", "$2a$", "$2b$", "$2y$", "$apr1$", "$argon2",
+        ],
+        r"(\$(?:[156y]|2[aby]|apr1|argon2\w*)\$[\w./$=,+]{20,}[\w./])",
+        always,
+    ),
+    // These have a long run of letters and digits.
+    shape(
+        &[],
+        concat!(
+            r"(?:hf|api_org|gh[posur]|gsk|npm|pnu|r8|ntn|lin_api|rdme|rubygems|sgp|sntry[su]|CLOJARS",
+            r"|do[opr]_v1|shp(?:at|ca|pa|ss)|(?:[rs]k|shippo|duffel)_(?:live|test|prod)|whsec|sbp",
+            r"|lsv2_(?:pt|sk)|pscale_(?:tkn|oauth|pw)|glsa|wandb_v1|nfp|figd)_[\w-]{24,}",
+            r"|(?:sk|xai|pplx|pul|ico|p8e|PMAK|NRAK|HRKU|API|xkeysib|sq0[a-z]{3}|tvly",
+            r"|gl(?:agent|ptt|oas|soat|imt|ft|ffct))-[A-Za-z0-9]{24,}[\w-]*",
+            r"|(?:glc_|ops_eyJ|fm[12][ar]?_|ABSK|bedrock-api-key-|ZXlK)[\w+/]{32,}=*",
+            r"|(?:pypi-AgE|ATATT3|ATCTT3|AKCp|cmVmd|EAA[ACM][a-zB-Z]|hv[br]\.|1//0)[\w=-]{40,}",
+            r"|(?:SG|dp\.(?:pt|st|sa|ct)|dt0[cs]\d\d|\w{14}\.atlasv1)\.[\w.=-]{30,}[\w=]",
+            r"|AGE-SECRET-KEY-1[A-Z0-9]{40,}|dapi[0-9a-f]{32}(?:-\d)?|SK[0-9a-f]{32}\b|key-[0-9a-f]{32}\b",
+            r"|local-[0-9a-f]{40}\b|[0-9a-f]{32}-us\d\d?\b|pat\w{14}\.[0-9a-f]{64}|v1\.0-[0-9a-f]{24}-[0-9a-f]{100,}",
+            r"|SWMTKN-1-[\w-]{40,}",
+        ),
+        always,
+    ),
+    shape(
+        &["::server:", "::node:"],
+        r"K10[0-9a-f]{64}::\w+:\w+",
+        always,
+    ),
+    // Telegram's bots, also in a URL.
+    shape(&[], r"(?:\b|bot)\d{8,10}:(AA[\w-]{32,})", always),
+    // Most issuers put a short prefix in lower case before random letters and digits.
+    shape(
+        &[],
+        r"[a-z][a-z0-9]{0,9}(?:[_.-][a-z0-9]{1,8}){0,2}[_.-][A-Za-z0-9]{24,}[\w-]*",
+        has_random_body,
+    ),
+];
+
+fn has_random_body(token: &[u8], rest: &[u8]) -> bool {
+    let mut words = runs(token, |byte| byte.is_ascii_alphanumeric());
+    let is_body = |word: &[u8]| word.iter().any(u8::is_ascii_digit) && is_random(word);
+    // Not a folder, nor the symbol of a function in a stack trace.
+    words.any(|word| word.len() >= 24 && is_body(&token[word]))
+        && !matches!(rest, [b'/' | b'+' | b'(', ..])
+        && !contains(token, "LVM-")
+}
+
+fn is_private_key(secret: &[u8], _: &[u8]) -> bool {
+    contains(&decode_start(secret), "PRIVATE KEY")
+}
+
+pub(super) fn decode_start(encoded: &[u8]) -> Vec<u8> {
+    let length = skip(encoded, 0, |byte| byte != b'=').min(128) / 4 * 4;
+    let decoded = BASE64_STANDARD_NO_PAD.decode(&encoded[..length]);
+    decoded.unwrap_or_default()
+}

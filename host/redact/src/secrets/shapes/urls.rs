@@ -1,0 +1,97 @@
+//! Credentials in URLs and connection strings. People rarely escape them, so they hold any byte.
+
+use super::{Shape, always, is_value, shape};
+use crate::secrets::names::Kind;
+use crate::secrets::values::is_secret;
+use crate::text::{at, contains, skip};
+
+pub(super) const SHAPES: &[Shape] = &[
+    // The user may be `DOMAIN\name` or `o'brien`.
+    shape(
+        &["://"],
+        concat!(
+            r#"://(?:[\w.-]+\\+)?(?:[^\s/:"'\\\[]|'(?:\\+'')?\w)*:"#,
+            r#"((?:[^\s"'@]|'\\+''|'+\w|\\*"\w)*@*(?:[^\s"'@]|'+\w)(?:@[^\s"'@/,;&?=]*)*)@"#,
+        ),
+        is_url_password,
+    ),
+    // In quotes, and before a host with a port, a password may even have spaces.
+    shape(
+        &["://"],
+        r#"["']\w+://[^/:"']+:([^"]+?)@[\w.-]+:\d+/?\\*["']"#,
+        is_quoted_password,
+    ),
+    shape(
+        &["://"],
+        r"://([\w-]{20,})(?::x-oauth-basic|:)?@",
+        is_userinfo,
+    ),
+    // A proxy's address has no path, so all before its last `@` is the login.
+    shape(
+        &["proxy"],
+        concat!(
+            r#"(?i)proxy(?:\\*["']?\s*[=:]\s*|\s+)\\*["']?"#,
+            r#"(?:\w+://[^\s:"]+|[\w.%@$\\-]+):([^\s/]\S*|/[^\s/]\S*)@[\w\[]"#,
+        ),
+        is_proxy_password,
+    ),
+    shape(
+        &["%3a%2f%2f"],
+        r"(?i)%3a%2f%2f[\w.-]+%3a([\w%.~-]+)%40",
+        is_value,
+    ),
+    // Go's complaint about a URL whose password has a `/`, `?` or `#` quotes the part before it.
+    shape(
+        &["invalid port"],
+        r#"@\S+: invalid port \\*":([^"\\]+)\\*" after host"#,
+        is_value,
+    ),
+    shape(&["@tcp("], r#"\w:([^\s"':]+)@tcp\("#, is_value),
+    // Signed URLs of Azure, AWS and Google, which registries redirect to.
+    shape(
+        &["sig=", "signature="],
+        r"(?i)(?:[?&]|\\u0026)(?:sig|(?:x-amz-|x-goog-)?signature)=([\w%+/=~-]{16,})",
+        always,
+    ),
+    shape(
+        &["hooks"],
+        concat!(
+            r"(?:hooks\.slack\.com/(?:services|workflows|triggers)|discord(?:app)?\.com/api/webhooks)",
+            r"/([\w/-]+)",
+        ),
+        always,
+    ),
+    shape(
+        &["webhookb2"],
+        r"\.office\.com/webhookb2/([\w@/-]+)",
+        always,
+    ),
+];
+
+/// Not `host:443/path@x`, unless a host and a port follow.
+fn is_url_password(secret: &[u8], rest: &[u8]) -> bool {
+    let host_end = skip(rest, 1, |b| b.is_ascii_alphanumeric() || b".-".contains(&b));
+    let has_port = at(rest, host_end) == b':' && at(rest, host_end + 1).is_ascii_digit();
+    let before_proxy = has_port && !secret.contains(&b'=') && !contains(secret, "://");
+    (before_proxy || !starts_with_port(secret)) && is_userinfo(secret, rest)
+}
+
+fn is_quoted_password(secret: &[u8], rest: &[u8]) -> bool {
+    !starts_with_port(secret) && is_proxy_password(secret, rest)
+}
+
+/// Not the port of a proxy without a login, followed by other fields.
+fn is_proxy_password(secret: &[u8], rest: &[u8]) -> bool {
+    let next_field = ["://", "\",", "',", "\\n", ",Value"];
+    !next_field.iter().any(|sign| contains(secret, sign)) && is_userinfo(secret, rest)
+}
+
+fn starts_with_port(secret: &[u8]) -> bool {
+    let digits = skip(secret, 0, |byte| byte.is_ascii_digit());
+    (1..=5).contains(&digits) && digits < secret.len() && b"/?,;\\\"' ".contains(&secret[digits])
+}
+
+/// Not `image:tag@sha256:...`.
+fn is_userinfo(secret: &[u8], rest: &[u8]) -> bool {
+    !rest.starts_with(b"@sha256:") && is_secret(Kind::Password, secret)
+}
