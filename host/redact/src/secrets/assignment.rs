@@ -80,7 +80,11 @@ impl Line<'_> {
             if quote.closes_outer(line, start) && !like_key && !leads {
                 return None;
             }
-            return self.quoted(start, quote, kind, leads);
+            let mut found = self.quoted(start, quote, kind, leads)?;
+            if let Some(edit) = found.edit.as_mut().filter(|_| before(line, start) == b'[') {
+                edit.range.end = extent::list_end(line, quote, edit.range.end);
+            }
+            return Some(found);
         }
 
         if kind == Kind::Password
@@ -209,7 +213,10 @@ impl Line<'_> {
         }
         let key = start..skip(line, start, is_name_byte);
         if !is_one_of(&line[key.clone()], "value") {
-            None
+            let key = self
+                .value_key_before(label_end)
+                .filter(|_| labelled("name"))?;
+            self.assigned(key, kind)
         } else if labelled("name") {
             self.assigned(key, kind)
         } else {
@@ -217,6 +224,15 @@ impl Line<'_> {
             let kind = self.kind_among_words(&name, kind);
             self.assigned(key, kind).filter(|_| labelled("key"))
         }
+    }
+
+    /// The place of the word `value` in `{"value": x, "name": NAME}`.
+    fn value_key_before(&self, label: usize) -> Option<Range<usize>> {
+        let line = self.bytes;
+        let inside = skip_back(line, label, |byte| byte != b'{' && byte != b'}');
+        let start = inside + Quote::at(line, inside)?.len();
+        let found = before(line, inside) == b'{' && line[start..].starts_with(b"value");
+        found.then_some(start..start + "value".len())
     }
 
     /// Python's `('NAME', 'x')`, and the same as a list.

@@ -133,10 +133,32 @@ pub(super) fn argument(line: &[u8], start: usize) -> Range<usize> {
     }
 }
 
+/// Where the content of the last string ends, in a list of strings whose first one ends at `end`.
+pub(super) fn list_end(line: &[u8], quote: Quote, first_end: usize) -> usize {
+    let mut end = first_end;
+    while at(line, end + quote.len()) == b',' {
+        let open = skip(line, end + quote.len() + 1, |byte| byte == b' ');
+        let next = Quote::at(line, open).filter(|&next| next == quote);
+        match next.and_then(|_| quote.close(line, open + quote.len())) {
+            Some(next_end) => end = next_end,
+            None => break,
+        }
+    }
+    if at(line, end + quote.len()) == b']' {
+        end
+    } else {
+        first_end
+    }
+}
+
 /// Steps over what Python and Bash put before a string: `b'`, `u'`, `$'` or `SecretStr('`.
 pub(super) fn after_string_prefix(line: &[u8], start: usize) -> usize {
     let name_end = skip(line, start, |byte| byte.is_ascii_alphabetic());
     let open = match line[start..] {
+        // A shell's quoting of a value that starts with an apostrophe.
+        [b'\\', b'\'', b'\'', next, ..] if !ends_string(line, start + 3) && next != b'\\' => {
+            start + 2
+        }
         [b'b' | b'u' | b'$', b'\'' | b'"', ..] => start + 1,
         [b'A'..=b'Z', ..] if line[name_end..].starts_with(b"('") => name_end + 1,
         _ => return start,

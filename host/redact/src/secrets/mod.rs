@@ -2,7 +2,6 @@
 
 mod assignment;
 mod extent;
-mod gate;
 mod line;
 mod names;
 mod object;
@@ -13,6 +12,7 @@ mod rules;
 mod scanner;
 mod shapes;
 mod site;
+mod triggers;
 mod values;
 
 use std::borrow::Cow;

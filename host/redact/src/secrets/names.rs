@@ -19,7 +19,7 @@ pub(super) enum Kind {
 
 /// Every name that `kind_of` accepts contains one of these.
 pub(super) const TRIGGERS: &str = "pass pwd secret token .tok cred key auth dockerc psk _pat _pin -pin \
-    pin= pin-value _pw rootpw bindpw regcode reg_code tion_code tion-code";
+    pin= pin-value _pw rootpw bindpw sshpw regcode reg_code tion_code tion-code";
 
 /// First words of switches and of measurements.
 const NOT_A_VALUE: &str = "allow ask automount checksum disable enable has is max min mount no \
@@ -107,7 +107,7 @@ fn kind_of_ending(previous: &[u8], last: &[u8], variable: bool) -> Option<Kind> 
         b"dockerconfigjson" | b"dockercfg" => Some(Kind::Password),
         b"pass" | b"pw" | b"pwd" | b"psk" | b"pat" if variable => Some(Kind::Password),
         b"pass" | b"pwd" | b"psk" | b"tok" | b"sshpass" | b"requirepass" => Some(Kind::Token),
-        b"rootpw" | b"rootpwd" | b"bindpw" | b"storepass" | b"keypass" | b"regcode" => {
+        b"rootpw" | b"rootpwd" | b"bindpw" | b"sshpw" | b"storepass" | b"keypass" | b"regcode" => {
             Some(Kind::Password)
         }
         b"code" if is_one_of(previous, "activation authorization reg registration") => {

@@ -1,6 +1,7 @@
 //! The body of a PEM private key, on lines of its own or within one. The markers stay.
 
 use std::ops::Range;
+use std::sync::LazyLock;
 
 use memchr::memmem;
 
@@ -14,7 +15,8 @@ const LONG_WORD: usize = 40;
 
 /// Masks key material from `from` on. Returns whether the next line may hold more.
 pub(super) fn find(line: &[u8], mut from: usize, mut inside: bool, edits: &mut Vec<Edit>) -> bool {
-    for marker in memmem::find_iter(line, MARKER) {
+    static FINDER: LazyLock<memmem::Finder> = LazyLock::new(|| memmem::Finder::new(MARKER));
+    for marker in FINDER.find_iter(line) {
         let Some(dashes) = memmem::rfind(&line[..marker], b"-----").filter(|&at| at >= from) else {
             continue;
         };

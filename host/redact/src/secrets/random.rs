@@ -3,11 +3,12 @@
 use std::ops::Range;
 use std::sync::LazyLock;
 
+use memchr::{memchr2, memrchr};
 use regex::bytes::Regex;
 
 use super::shapes::compile;
 use crate::edit::Edit;
-use crate::text::{after_escape, at, before, skip, skip_back};
+use crate::text::{after_escape, at, before, runs, skip, skip_back};
 
 /// Shorter words are too often identifiers.
 const SHORTEST_RANDOM: usize = 12;
@@ -32,24 +33,78 @@ pub(super) fn is_random(word: &[u8]) -> bool {
         && word.windows(2).filter(starts_part).count() * 5 >= word.len()
 }
 
+/// Whether a part of the word alternates between letters and digits, as keys in one case do.
+pub(super) fn is_scrambled(word: &[u8]) -> bool {
+    runs(word, |byte| byte.is_ascii_alphanumeric()).any(|run| {
+        let run = &word[run];
+        let changes = |pair: &&[u8]| pair[0].is_ascii_digit() != pair[1].is_ascii_digit();
+        is_random(run) || (run.len() >= 8 && run.windows(2).filter(changes).count() >= 3)
+    })
+}
+
 /// The next long run of letters and digits that may be part of a token. This spares most kinds of
 /// token a trigger of their own.
 pub(super) fn next_long_run(text: &[u8], mut from: usize) -> Option<Range<usize>> {
-    let is_alphanumeric =
-        |byte: u8| ((byte | 0x20).wrapping_sub(b'a') < 26) | byte.is_ascii_digit();
-    // Every long run covers one of these blocks, and a block is checked in a few instructions.
-    while let Some(block) = text.get(from..).and_then(|rest| rest.first_chunk::<16>()) {
-        if !block.iter().fold(true, |all, &b| all & is_alphanumeric(b)) {
-            from += 8;
+    let is_alphanumeric = |byte: u8| byte.is_ascii_alphanumeric();
+    // Every long run covers two blocks in a row.
+    let mut previous = false;
+    while let Some(&block) = text.get(from..).and_then(|rest| rest.first_chunk()) {
+        let current = is_all_alphanumeric(block);
+        if !(previous & current) {
+            (from, previous) = (from + block.len(), current);
             continue;
         }
-        let run = skip_back(text, from, is_alphanumeric)..skip(text, from + 16, is_alphanumeric);
+        previous = false;
+        if let Some(end) = end_of_dump_line(text, from) {
+            from = end;
+            continue;
+        }
+        let run = skip_back(text, from, is_alphanumeric)..skip(text, from, is_alphanumeric);
         if run.len() >= LONG_RUN && may_be_token(&text[run.clone()], before(text, run.start)) {
             return Some(run);
         }
         from = run.end;
     }
     None
+}
+
+/// Compares eight bytes at once, by sums that carry into each byte's top bit.
+#[inline]
+fn is_all_alphanumeric(block: [u8; 8]) -> bool {
+    const ONES: u64 = u64::MAX / 0xff;
+    let bytes = u64::from_le_bytes(block);
+    let ascii = bytes & (ONES * 0x7f);
+    let at_least = |bytes: u64, low: u8| bytes + ONES * u64::from(0x80 - low);
+    let within = |bytes, low, high: u8| at_least(bytes, low) & !at_least(bytes, high + 1);
+    let found = within(ascii | (ONES * 0x20), b'a', b'z') | within(ascii, b'0', b'9');
+    found & !bytes & (ONES * 0x80) == ONES * 0x80
+}
+
+/// Returns the line's end if all of it is base64, as in a bug report's dumps.
+fn end_of_dump_line(text: &[u8], index: usize) -> Option<usize> {
+    const NEAR: usize = 80;
+    let first = index.saturating_sub(NEAR);
+    let start = memrchr(b'\n', &text[first..index]).map_or(first, |found| first + found + 1);
+    let last = text.len().min(index + NEAR);
+    let end = memchr2(b'\r', b'\n', &text[index..last]).map_or(last, |found| index + found);
+    let line = &text[start..end];
+    let is_encoded = |block: &[u8]| {
+        let as_letter = |byte| {
+            if matches!(byte, b'+' | b'/') {
+                b'a'
+            } else {
+                byte
+            }
+        };
+        let block = block.first_chunk::<8>();
+        block.is_some_and(|&it| is_all_alphanumeric(it) || is_all_alphanumeric(it.map(as_letter)))
+    };
+    let is_dump = matches!(line.len(), 60 | 64 | 76)
+        && line
+            .chunks_exact(8)
+            .chain([&line[line.len() - 8..]])
+            .all(is_encoded);
+    is_dump.then_some(end)
 }
 
 /// Logs are full of digests and container IDs, so hexadecimal counts only after a prefix.

@@ -1,78 +1,85 @@
 //! All rules, and which of them a line's triggers call for.
 
-use aho_corasick::{AhoCorasick, Input};
-
-use super::gate::{Gate, search_for};
 use super::names::{self, Kind};
 use super::shapes::{self, Finder};
 use super::site::Site;
+use super::triggers::Triggers;
 use super::{processes, random};
 use crate::edit::Edit;
 
-/// A bit for each shape, and `PROCESSES`.
-pub(super) type RuleSet = u64;
+/// A bit for each shape, `NAMES` and `PROCESSES`.
+pub(super) type RuleSet = u128;
+
+/// The rules for values under a secret's name.
+pub(super) const NAMES: RuleSet = 1 << 126;
 
 /// The rules for the command lines of workloads.
-pub(super) const PROCESSES: RuleSet = 1 << 63;
+pub(super) const PROCESSES: RuleSet = 1 << 127;
 
 pub(super) struct Rules {
     pub(super) site: Site,
-    pub(super) gate: Gate,
     finders: Vec<Finder>,
-    /// The triggers of all rules, in lower case.
-    literals: AhoCorasick,
+    triggers: Triggers,
     /// For each literal, the rules to apply.
     triggered: Vec<RuleSet>,
+    /// The shapes that have no trigger.
+    for_long_runs: RuleSet,
 }
 
 impl Rules {
     pub(super) fn new(site: Site) -> Rules {
         let finders = shapes::finders();
-        assert!(finders.len() <= PROCESSES.ilog2() as usize);
+        assert!(finders.len() <= NAMES.ilog2() as usize);
         let shapes = finders.iter().enumerate();
         let rules = shapes.map(|(index, finder)| (finder.shape.triggers, 1 << index));
-        let rules = Vec::from_iter(rules.chain([(processes::TRIGGERS, PROCESSES)]));
-        let mut literals = Vec::from_iter(rules.iter().flat_map(|rule| rule.0).copied());
-        literals.extend(site.names.iter().map(String::as_str));
-        literals.extend(names::TRIGGERS.split(' '));
+        let site_names = site.names.iter().map(String::as_str);
+        let names = Vec::from_iter(site_names.chain(names::TRIGGERS.split(' ')));
+        let others = [(&names[..], NAMES), (processes::TRIGGERS, PROCESSES)];
+        let rules = Vec::from_iter(rules.chain(others));
+        let literals = Vec::from_iter(rules.iter().flat_map(|rule| rule.0).copied());
         // Of the literals that start at one place, the search reports only the longest.
         let rules_of = |literal: &&str| {
             let starts = |triggers: &[&str]| triggers.iter().any(|it| literal.starts_with(it));
             let rules = rules.iter().filter(|(triggers, _)| starts(triggers));
             rules.map(|(_, bit)| bit).sum::<RuleSet>()
         };
+        let untriggered = rules.iter().filter(|(triggers, _)| triggers.is_empty());
         Rules {
-            gate: Gate::new(&literals),
+            for_long_runs: untriggered.map(|(_, bit)| bit).sum(),
             triggered: literals.iter().map(rules_of).collect(),
-            literals: search_for(&literals),
+            triggers: Triggers::new(&literals),
             finders,
             site,
         }
     }
 
-    /// The first trigger at or after `from` in a lower-cased line.
-    pub(super) fn next_trigger(&self, lower: &[u8], from: usize) -> Option<(usize, RuleSet)> {
-        let found = self.literals.find(Input::new(lower).range(from..))?;
-        Some((found.start(), self.triggered[found.pattern().as_usize()]))
+    /// How many bytes come before any trigger or long run.
+    pub(super) fn before_trigger(&self, text: &[u8]) -> usize {
+        let end = self.triggers.find(text, 0).map_or(text.len(), |it| it.0);
+        random::next_long_run(&text[..end], 0).map_or(end, |run| run.start)
+    }
+
+    /// The first trigger at or after `from`.
+    pub(super) fn next_trigger(&self, line: &[u8], from: usize) -> Option<(usize, RuleSet)> {
+        let (start, literal) = self.triggers.find(line, from)?;
+        Some((start, self.triggered[literal]))
     }
 
     pub(super) fn find_shapes(&self, line: &[u8], triggered: RuleSet, edits: &mut Vec<Edit>) {
-        let has_long_run = random::next_long_run(line, 0).is_some();
-        if has_long_run {
+        let mut shapes = triggered & !(NAMES | PROCESSES);
+        if random::next_long_run(line, 0).is_some() {
             random::find(line, edits);
+            shapes |= self.for_long_runs;
         }
-        for (index, finder) in self.finders.iter().enumerate() {
-            if triggered & (1 << index) != 0 || (has_long_run && finder.shape.triggers.is_empty()) {
-                finder.find(line, edits);
-            }
+        while shapes != 0 {
+            self.finders[shapes.trailing_zeros() as usize].find(line, edits);
+            shapes &= shapes - 1;
         }
     }
 
     /// Whether no rule can apply anywhere in the text.
     pub(super) fn ignores(&self, text: &str) -> bool {
-        let text = text.as_bytes();
-        self.site.patterns.is_empty()
-            && self.gate.before_trigger(text, &text.to_ascii_lowercase()) == text.len()
+        self.site.patterns.is_empty() && self.before_trigger(text.as_bytes()) == text.len()
     }
 
     pub(super) fn kind_of(&self, name: &[u8]) -> Option<Kind> {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::line::{Continues, Line};
 use super::private_key;
 use super::processes::Processes;
-use super::rules::{PROCESSES, RuleSet, Rules};
+use super::rules::{NAMES, PROCESSES, RuleSet, Rules};
 use crate::edit::{Edit, Editor, MASK, Piece};
 use crate::text::{Margin, contains, is_space, skip_back};
 
@@ -17,7 +17,6 @@ const LONG_STRING_LINES: usize = 200;
 
 pub(super) struct Scanner {
     rules: Arc<Rules>,
-    lower: Vec<u8>,
     /// The end of the previous line, if a rule was triggered there.
     tail: Vec<u8>,
     tail_is_continued: bool,
@@ -37,10 +36,7 @@ struct OpenValue {
 impl Editor for Scanner {
     fn edit(&mut self, piece: Piece<'_>, edits: &mut Vec<Edit>) {
         self.rules.site.find_patterns(piece.bytes, edits);
-        lower_into(&mut self.lower, piece.bytes);
-        if self.is_idle()
-            && self.rules.gate.before_trigger(piece.bytes, &self.lower) == piece.bytes.len()
-        {
+        if self.is_idle() && self.rules.before_trigger(piece.bytes) == piece.bytes.len() {
             return;
         }
         let margin = piece.starts_line.then(|| Margin::of(piece.bytes));
@@ -64,8 +60,7 @@ impl Editor for Scanner {
         if !self.is_idle() || !self.rules.site.patterns.is_empty() {
             return 0;
         }
-        lower_into(&mut self.lower, next);
-        self.rules.gate.before_trigger(next, &self.lower)
+        self.rules.before_trigger(next)
     }
 
     fn drops_uninspected(&self) -> bool {
@@ -77,7 +72,6 @@ impl Scanner {
     pub(super) fn new(rules: Arc<Rules>) -> Scanner {
         Scanner {
             rules,
-            lower: Vec::new(),
             tail: Vec::new(),
             tail_is_continued: false,
             value: None,
@@ -173,18 +167,20 @@ impl Scanner {
     }
 
     fn apply_rules(
-        &mut self,
+        &self,
         line: &Line<'_>,
         edits: &mut Vec<Edit>,
     ) -> (RuleSet, Option<usize>, Option<Continues>) {
-        lower_into(&mut self.lower, line.bytes);
         let (mut last_trigger, mut continues) = (None, None);
         let mut rules = 0;
         let (mut from, mut names_from) = (0, 0);
-        while let Some((index, triggered)) = self.rules.next_trigger(&self.lower, from) {
-            (from, last_trigger) = (index + 1, Some(index));
+        while let Some((index, triggered)) = self.rules.next_trigger(line.bytes, from) {
+            from = index + 1;
+            if triggered != PROCESSES {
+                last_trigger = Some(index);
+            }
             rules |= triggered;
-            if index < names_from {
+            if triggered & NAMES == 0 || index < names_from {
                 continue;
             }
             let name = line.name_around(index);
@@ -215,11 +211,6 @@ impl Scanner {
         }
         self.tail = line;
     }
-}
-
-fn lower_into(lower: &mut Vec<u8>, bytes: &[u8]) {
-    lower.clear();
-    lower.extend(bytes.iter().map(u8::to_ascii_lowercase));
 }
 
 fn has_key(text: &[u8]) -> bool {

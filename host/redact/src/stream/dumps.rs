@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use crate::edit::Piece;
-use crate::text::{Margin, is_base64, runs, skip_back};
+use crate::text::{Margin, is_base64, runs, skip, skip_back};
 
 pub(super) const KIND: &str = "base64 data";
 
@@ -32,13 +32,19 @@ impl Dumps {
         if alone {
             return vec![last];
         }
-        if line.len() < SHORTEST_RUN {
+        if !has_long_run(line) {
             return Vec::new();
         }
         runs(line, is_base64)
             .filter(|run| run.len() >= SHORTEST_RUN && is_encoded(&line[run.clone()]))
             .collect()
     }
+}
+
+/// Such a run covers one of every `SHORTEST_RUN` bytes, so most of a line need not be read.
+fn has_long_run(line: &[u8]) -> bool {
+    let mut samples = (SHORTEST_RUN - 1..line.len()).step_by(SHORTEST_RUN);
+    samples.any(|at| skip(line, at, is_base64) - skip_back(line, at, is_base64) >= SHORTEST_RUN)
 }
 
 /// Digests, paths, rulers and long words use the same alphabet.

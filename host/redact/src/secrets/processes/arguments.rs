@@ -4,7 +4,7 @@
 use std::ops::Range;
 
 use crate::edit::{Edit, MASK};
-use crate::secrets::random::is_random;
+use crate::secrets::random::{is_random, is_scrambled};
 use crate::text::{contains, is_one_of, is_space, runs, skip, skip_back};
 
 /// Programs that run a script, named without their version.
@@ -110,7 +110,9 @@ impl Arguments {
             _ if word.starts_with(b"-") => false,
             Expects::Program => is_program(word),
             Expects::Module => is_name(word),
-            Expects::Script if word.starts_with(b"/") || word.starts_with(b"./") => is_path(word),
+            Expects::Script if word.starts_with(b"/") || word.starts_with(b"./") => {
+                is_path(word) && !is_key_like(word)
+            }
             _ => is_script(word),
         };
         if whole || is_number(word) {
@@ -205,7 +207,15 @@ fn is_plain(word: &[u8], punctuation: &[u8]) -> bool {
 
 fn is_script(word: &[u8]) -> bool {
     let extension = skip_back(word, word.len(), |byte| byte != b'.');
-    extension > 1 && is_one_of(&word[extension..], SCRIPT_EXTENSIONS) && is_path(word)
+    extension > 1
+        && is_one_of(&word[extension..], SCRIPT_EXTENSIONS)
+        && is_path(word)
+        && !is_key_like(word)
+}
+
+fn is_key_like(path: &[u8]) -> bool {
+    let mut words = runs(path, |byte| byte.is_ascii_alphanumeric());
+    words.any(|word| word.len() >= 16 && is_scrambled(&path[word]))
 }
 
 fn is_interpreter(word: &[u8]) -> bool {

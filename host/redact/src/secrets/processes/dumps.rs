@@ -42,10 +42,12 @@ struct Form {
 enum Content {
     Command,
     Arguments,
+    /// A list of `NAME=value`.
+    Environment,
     Variable,
 }
 
-static FORMS: LazyLock<[Form; 8]> = LazyLock::new(|| {
+static FORMS: LazyLock<[Form; 9]> = LazyLock::new(|| {
     let form = |content, needs_container, opener, closer| Form {
         content,
         opener: compile(opener),
@@ -74,6 +76,12 @@ static FORMS: LazyLock<[Form; 8]> = LazyLock::new(|| {
             r#"\](?:"?\s*$|"? \w+=| and timeout|, tty|\) for )"#,
         ),
         form(Content::Command, false, "<process_name>", "</process_name>"),
+        form(
+            Content::Environment,
+            true,
+            r"\bEnv:\[(?:\]string\{)?",
+            list_end,
+        ),
         form(
             Content::Variable,
             false,
@@ -155,6 +163,11 @@ impl Form {
     ) -> bool {
         while let Some(opener) = self.opener.captures_at(line, from) {
             let start = opener.get_match().end();
+            // A list of structs is left to the forms for single variables.
+            if self.content == Content::Environment && at(line, start) == b'{' {
+                from = start;
+                continue;
+            }
             let name = opener.get(1).map_or(&[][..], |name| name.as_bytes());
             if let Some(end) = self.mask_items(line, start, name, edits) {
                 from = end;
@@ -169,7 +182,7 @@ impl Form {
             };
             match self.arguments() {
                 Some(mut arguments) => arguments.mask_words(line, start..from, edits),
-                None => mask_variable(line, name, start..from, edits),
+                None => self.mask_variables(line, name, start..from, edits),
             }
             if goes_on {
                 return true;
@@ -200,7 +213,7 @@ impl Form {
         for item in items {
             match &mut arguments {
                 Some(arguments) => arguments.mask_item(line, item, edits),
-                None => mask_variable(line, name, item, edits),
+                None => self.mask_variables(line, name, item, edits),
             }
         }
         Some(start)
@@ -210,7 +223,23 @@ impl Form {
         match self.content {
             Content::Command => Some(Arguments::with_program()),
             Content::Arguments => Some(Arguments::without_program()),
-            Content::Variable => None,
+            Content::Environment | Content::Variable => None,
+        }
+    }
+
+    fn mask_variables(&self, line: &[u8], name: &[u8], range: Range<usize>, edits: &mut Vec<Edit>) {
+        static NAME: LazyLock<Regex> = LazyLock::new(|| compile(r"(?:^| )[A-Za-z_][\w.]*="));
+        if self.content == Content::Variable {
+            return mask_variable(line, name, range, edits);
+        }
+        let names = NAME.find_iter(&line[range.clone()]);
+        let mut names = names
+            .filter(|it| at(line, range.start + it.end()) != b'=')
+            .peekable();
+        while let Some(name) = names.next() {
+            let end = names.peek().map_or(range.len(), |next| next.start());
+            let value = range.start + name.end()..range.start + end;
+            mask_variable(line, name.as_bytes().trim_ascii(), value, edits);
         }
     }
 }

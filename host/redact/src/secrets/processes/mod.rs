@@ -17,6 +17,7 @@ pub(super) const TRIGGERS: &[&str] = &[
     "args",
     "envvar",
     "keyvalue",
+    "env:[",
     "envs:",
     "httpheader{",
     "exec: ",

@@ -126,7 +126,7 @@ fn mask_summary_row(line: &[u8], edits: &mut Vec<Edit>) {
     if name.as_bytes().starts_with(b"...") {
         start += 3;
         let first = &line[start..skip(line, start, |byte| !is_space(byte))];
-        if !(is_path(first) && first.contains(&b'/')) {
+        if !(is_path(first) && contains(first, "bin/")) {
             return edits.push(Edit::mask(start..end));
         }
     }

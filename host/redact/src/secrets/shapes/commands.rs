@@ -2,6 +2,7 @@
 
 use super::{Shape, is_value, shape};
 use crate::secrets::names::Kind;
+use crate::secrets::random::is_scrambled;
 use crate::secrets::values::{is_prose, is_secret};
 
 /// What separates two arguments in a shell, a JSON or Python list, or a YAML list.
@@ -37,7 +38,7 @@ macro_rules! flag {
             $flag,
             ")(?:=|",
             gap!(),
-            ")()"
+            ")?()"
         )
     };
 }
@@ -89,16 +90,12 @@ pub(super) const SHAPES: &[Shape] = &[
         ),
         is_value,
     ),
-    shape(
-        &["subscription-m", "rhc "],
-        flag!("subscription-manager|rhc connect", "-a|-p"),
-        is_value,
-    ),
+    shape(&["rhc "], flag!("rhc connect", "-a|-p"), is_value),
     // Logins.
     shape(
         &["login"],
         concat!(
-            r#"login(?:[\s\x00,"'\\]+(?:-[\w=$.:/@-]*|[\w-]+[.:][\w.:/-]+|localhost|"#,
+            r#"login(?:[\s\x00,"'\\]+(?:-[\w=$.:/@-]*|[\w-]+[.:][\w.:/-]+|localhost|[\w-]+[\s\x00,"'\\]+(?:-u|--user\w*)[\s=\x00,"'\\]+[^\s\x00,"']+|"#,
             r#"(?:-\w|--[\w-]+)[\s\x00,"'\\]+(?:- )?[^\s\x00,"'-][^\s\x00,"']*))*?"#,
             r#"[\s\x00,"'\\]+-p(?:=|"#,
             gap!(),
@@ -122,6 +119,22 @@ pub(super) const SHAPES: &[Shape] = &[
     shape(
         &["login", "-stdin", "chpasswd"],
         r"(?:\blogin|-stdin|chpasswd)\b[^|;&<]*<<< *()",
+        is_value,
+    ),
+    // A trace shows the secret on a line of its own, before the command that reads it.
+    shape(
+        &["+ echo", "+ printf", "[' -", "[ -"],
+        r#"\+ (?:echo(?: -n)?|printf(?: '?%s\S*)?) '?(?:[\w.-]+:)?([^\s']+)'?\s*$|\+ (?:'\['|\[\[?) -[nz] ()"#,
+        is_key,
+    ),
+    shape(
+        &["curl"],
+        r#"(?:-H|--header) ?\\*["']X-[\w-]+: ?([^\s"'\\]+)"#,
+        is_key,
+    ),
+    shape(
+        &["curl"],
+        r#" (?:-x|--proxy) ?'?[^\s:]+:([^\s/]\S*)@"#,
         is_value,
     ),
     // `user:password` as one argument.
@@ -175,8 +188,8 @@ pub(super) const SHAPES: &[Shape] = &[
     ),
     shape(&["ipmitool"], r"user set password \d+ +()", is_value),
     shape(
-        &["racadm", "mongo", "useradd", "usermod"],
-        flag!("racadm|mongo(?:sh|dump|restore)? -|useradd|usermod", "-p"),
+        &["racadm", "mongo"],
+        flag!("racadm|mongo(?:sh|dump|restore|import|export)", "-p"),
         is_value,
     ),
     shape(&["-cli"], flag!("(?:redis|valkey)-cli", "-a"), is_value),
@@ -188,7 +201,7 @@ pub(super) const SHAPES: &[Shape] = &[
     shape(&["-keygen"], flag!("ssh-keygen", "-N|-P"), is_value),
     shape(
         &["openssl"],
-        flag!("openssl (?:enc|aes)", "-k|-K"),
+        flag!("openssl (?:enc|aes)", r"-[kK]\b"),
         is_value,
     ),
     shape(
@@ -212,6 +225,15 @@ pub(super) const SHAPES: &[Shape] = &[
         is_value,
     ),
 ];
+
+/// Not a version, a path, a PCI address, a UUID or a digest.
+fn is_key(secret: &[u8], rest: &[u8]) -> bool {
+    let is_hexadecimal = secret.iter().all(|&b| b.is_ascii_hexdigit() || b == b'-');
+    let is_id = is_hexadecimal && matches!(secret.len(), 0..=16 | 36 | 64);
+    let is_name =
+        secret.contains(&b'.') || secret.starts_with(b"GPU-") || secret.starts_with(b"MIG-");
+    is_scrambled(secret) && !is_id && !is_name && is_value(secret, rest)
+}
 
 /// Not the next word of a sentence about the command, nor a user's group.
 fn is_opaque(secret: &[u8], rest: &[u8]) -> bool {

@@ -14,7 +14,7 @@ use super::extent;
 use super::names::Kind;
 use super::values::is_secret;
 use crate::edit::Edit;
-use crate::text::starts_word;
+use crate::text::{after_escape, starts_word};
 
 /// Judges a candidate, given the rest of the line after it.
 type Check = fn(secret: &[u8], rest: &[u8]) -> bool;
@@ -67,7 +67,7 @@ impl Finder {
                 secret = extent::argument(line, secret.start);
             }
             // A prefix in the middle of a word is chance, as in base64 or `task-`.
-            let placed = group.is_some() || starts_word(line, found.start());
+            let placed = group.is_some() || is_word_start(line, found.start());
             if placed && (self.shape.check)(&line[secret.clone()], &line[secret.end..]) {
                 from = found.end().max(secret.end);
                 edits.push(Edit::mask(secret));
@@ -85,6 +85,10 @@ const fn shape(triggers: &'static [&'static str], pattern: &'static str, check: 
         pattern,
         check,
     }
+}
+
+fn is_word_start(line: &[u8], start: usize) -> bool {
+    starts_word(line, start) && after_escape(line, start) == start
 }
 
 fn always(_: &[u8], _: &[u8]) -> bool {

@@ -51,6 +51,31 @@ pub(super) const SHAPES: &[Shape] = &[
         ),
         always,
     ),
+    shape(
+        &[
+            "fo1_", "sm_", "pypi-", "atatt3", "hvb.", "pscale_", "hrku-", "glagent-", "tk-us-",
+            "fio-u-", "duffel_", "sq0", "sg.",
+        ],
+        concat!(
+            r"(?:fo1_|pypi-AgE|ATATT3|hvb\.|pscale_(?:tkn|oauth|pw)_|HRKU-|glagent-|tk-us-|fio-u-",
+            r"|duffel_(?:live|test)_|sq0[a-z]{3}-|SG\.[\w-]{16,}\.)[\w=-]{22,}|sm_[aps]at_\w{16,}",
+        ),
+        always,
+    ),
+    // The secret keys of 1Password.
+    shape(&["a3-"], r"A3-[A-Z0-9]{6}(?:-[A-Z0-9]{5,11}){4,5}", always),
+    // kubeadm's bootstrap tokens.
+    shape(
+        &["token", "join"],
+        r"[ :=]([a-z0-9]{6}\.[a-z0-9]{16})(?:[\s,\x22']|$)",
+        is_bootstrap_token,
+    ),
+    // Every value of a Secret that Go has printed.
+    shape(
+        &["data:map["],
+        r"Secret\{.*?[, ]StringData:map\[string\]string\{(.+?),\},",
+        always,
+    ),
     // Microsoft Entra's client secrets.
     shape(&["7q~", "8q~"], r"[\w~.-]{3}[78]Q~[\w~.-]{31,}", always),
     // Hashes of crypt(3), bcrypt and Argon2.
@@ -66,22 +91,28 @@ pub(super) const SHAPES: &[Shape] = &[
         &[],
         concat!(
             r"(?:hf|api_org|gh[posur]|gsk|npm|pnu|r8|ntn|lin_api|rdme|rubygems|sgp|sntry[su]|CLOJARS",
-            r"|do[opr]_v1|shp(?:at|ca|pa|ss)|(?:[rs]k|shippo|duffel)_(?:live|test|prod)|whsec|sbp",
-            r"|lsv2_(?:pt|sk)|pscale_(?:tkn|oauth|pw)|glsa|wandb_v1|nfp|figd)_[\w-]{24,}",
-            r"|(?:sk|xai|pplx|pul|ico|p8e|PMAK|NRAK|HRKU|API|xkeysib|sq0[a-z]{3}|tvly",
-            r"|gl(?:agent|ptt|oas|soat|imt|ft|ffct))-[A-Za-z0-9]{24,}[\w-]*",
-            r"|(?:glc_|ops_eyJ|fm[12][ar]?_|ABSK|bedrock-api-key-|ZXlK)[\w+/]{32,}=*",
-            r"|(?:pypi-AgE|ATATT3|ATCTT3|AKCp|cmVmd|EAA[ACM][a-zB-Z]|hv[br]\.|1//0)[\w=-]{40,}",
-            r"|(?:SG|dp\.(?:pt|st|sa|ct)|dt0[cs]\d\d|\w{14}\.atlasv1)\.[\w.=-]{30,}[\w=]",
+            r"|do[opr]_v1|shp(?:at|ca|pa|ss)|(?:[rs]k|shippo)_(?:live|test|prod)|whsec|sbp",
+            r"|lsv2_(?:pt|sk)|glsa|wandb_v1|nfp|figd)_[\w-]{24,}",
+            r"|(?:sk|xai|pplx|pul|ico|p8e|PMAK|NRAK|API|xkeysib|tvly",
+            r"|gl(?:ptt|oas|soat|imt|ft|ffct))-[A-Za-z0-9]{24,}[\w-]*",
+            r"|(?:glc_|ops_eyJ|fm[12][ar]?_|bedrock-api-key-)[\w+/]{32,}=*",
+            r"|(?:ATCTT3|hvr\.)[\w=-]{40,}",
+            r"|(?:dp\.(?:pt|st|sa|ct)|dt0[cs]\d\d|\w{14}\.atlasv1)\.[\w.=-]{30,}[\w=]",
             r"|AGE-SECRET-KEY-1[A-Z0-9]{40,}|dapi[0-9a-f]{32}(?:-\d)?|SK[0-9a-f]{32}\b|key-[0-9a-f]{32}\b",
             r"|local-[0-9a-f]{40}\b|[0-9a-f]{32}-us\d\d?\b|pat\w{14}\.[0-9a-f]{64}|v1\.0-[0-9a-f]{24}-[0-9a-f]{100,}",
-            r"|SWMTKN-1-[\w-]{40,}",
+            r"|SWMTKN-1-[\w-]{40,}|[ps]at\.[\w-]{22}\.\w{24}\.\w{20}",
         ),
         always,
     ),
     shape(
         &["::server:", "::node:"],
         r"K10[0-9a-f]{64}::\w+:\w+",
+        always,
+    ),
+    // Bedrock, Artifactory, Facebook, Google and an encoded JWT, but not by chance within base64.
+    shape(
+        &[],
+        r"(?:^|[^\w+/]|\\n)((?:ABSK|AKCp|cmVmd|EAA[CM]|1//0|ZXlK)[\w+/-]{56,}=*)",
         always,
     ),
     // Telegram's bots, also in a URL.
@@ -101,6 +132,12 @@ fn has_random_body(token: &[u8], rest: &[u8]) -> bool {
     words.any(|word| word.len() >= 24 && is_body(&token[word]))
         && !matches!(rest, [b'/' | b'+' | b'(', ..])
         && !contains(token, "LVM-")
+}
+
+/// Not the name of an event, which ends in a time in hexadecimal, nor two words.
+fn is_bootstrap_token(token: &[u8], _: &[u8]) -> bool {
+    let secret = &token[7..];
+    secret.iter().any(u8::is_ascii_digit) && !secret.iter().all(u8::is_ascii_hexdigit)
 }
 
 fn is_private_key(secret: &[u8], _: &[u8]) -> bool {

@@ -15,11 +15,17 @@ pub(super) const SHAPES: &[Shape] = &[
         ),
         is_url_password,
     ),
-    // In quotes, and before a host with a port, a password may even have spaces.
+    // In quotes, a password may even have spaces.
     shape(
         &["://"],
-        r#"["']\w+://[^/:"']+:([^"]+?)@[\w.-]+:\d+/?\\*["']"#,
-        is_quoted_password,
+        r#"["']\w+://[^/:"']+:([^"]+?)@[\w.-]+(?::\d+)?/?\\*["']"#,
+        is_odd_password,
+    ),
+    // Before a host with a port, it may have any other byte.
+    shape(
+        &["://"],
+        r#"://[^\s/:"]+:(\S+)@[\w.-]+:\d"#,
+        is_odd_password,
     ),
     shape(
         &["://"],
@@ -76,7 +82,7 @@ fn is_url_password(secret: &[u8], rest: &[u8]) -> bool {
     (before_proxy || !starts_with_port(secret)) && is_userinfo(secret, rest)
 }
 
-fn is_quoted_password(secret: &[u8], rest: &[u8]) -> bool {
+fn is_odd_password(secret: &[u8], rest: &[u8]) -> bool {
     !starts_with_port(secret) && is_proxy_password(secret, rest)
 }
 
