@@ -151,7 +151,7 @@ pub(super) fn list_end(line: &[u8], quote: Quote, first_end: usize) -> usize {
     }
 }
 
-/// Steps over what Python and Bash put before a string: `b'`, `u'`, `$'` or `SecretStr('`.
+/// Steps over what Python and Bash put before a string: `b'`, `u'`, `$'`, `SecretStr('` or `<Key '`.
 pub(super) fn after_string_prefix(line: &[u8], start: usize) -> usize {
     let name_end = skip(line, start, |byte| byte.is_ascii_alphabetic());
     let open = match line[start..] {
@@ -161,6 +161,7 @@ pub(super) fn after_string_prefix(line: &[u8], start: usize) -> usize {
         }
         [b'b' | b'u' | b'$', b'\'' | b'"', ..] => start + 1,
         [b'A'..=b'Z', ..] if line[name_end..].starts_with(b"('") => name_end + 1,
+        [b'<', b'A'..=b'Z', ..] => skip(line, start + 1, |byte| byte.is_ascii_alphabetic()) + 1,
         _ => return start,
     };
     let quote = Quote::at(line, open).filter(|quote| !quote.closes_outer(line, open));

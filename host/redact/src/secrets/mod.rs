@@ -2,6 +2,7 @@
 
 mod assignment;
 mod extent;
+mod json;
 mod line;
 mod names;
 mod object;
@@ -13,6 +14,7 @@ mod scanner;
 mod shapes;
 mod site;
 mod triggers;
+mod unnamed;
 mod values;
 
 use std::borrow::Cow;

@@ -36,7 +36,7 @@ const DESCRIPTIONS: &str = "address age algorithm audience backend command count
     timeout ttl type uri url user username var version volume";
 
 const SECRET_KEYS: &str = "access account activation admin api app application auth certificate \
-    client encryption licence license master ngc priv private secret session shared signing ssh \
+    client encryption licence license master ngc priv private registration secret session shared signing ssh \
     subscription tls wandb";
 
 const PUBLIC_KEYS: &str = "gpg pub public";

@@ -1,20 +1,21 @@
-//! Tells generated secrets from words, and finds them where their surroundings make them suspect.
+//! Tells generated secrets from words.
 
 use std::ops::Range;
-use std::sync::LazyLock;
 
 use memchr::{memchr2, memrchr};
-use regex::bytes::Regex;
 
-use super::shapes::compile;
-use crate::edit::Edit;
-use crate::text::{after_escape, at, before, runs, skip, skip_back};
+use crate::text::{before, runs, skip, skip_back};
 
 /// Shorter words are too often identifiers.
 const SHORTEST_RANDOM: usize = 12;
 
 /// How many letters and digits in a row make a long run.
 const LONG_RUN: usize = 24;
+
+/// How the names of network interfaces and disks begin, as in `enp65s0f0np0`.
+const DEVICES: [&str; 11] = [
+    "cali", "enP", "eno", "enp", "ens", "enx", "ibP", "ibp", "ibs", "nvme", "veth",
+];
 
 /// Whether capitals, small letters and digits alternate more often than in any name.
 pub(super) fn is_random(word: &[u8]) -> bool {
@@ -40,6 +41,13 @@ pub(super) fn is_scrambled(word: &[u8]) -> bool {
         let changes = |pair: &&[u8]| pair[0].is_ascii_digit() != pair[1].is_ascii_digit();
         is_random(run) || (run.len() >= 8 && run.windows(2).filter(changes).count() >= 3)
     })
+}
+
+/// Whether the word is scrambled and is neither a device nor, like a digest, hexadecimal.
+pub(super) fn is_key_like(word: &[u8]) -> bool {
+    let digits = word.strip_prefix(b"0x").unwrap_or(word);
+    let is_device = word.len() <= 16 && DEVICES.iter().any(|it| word.starts_with(it.as_bytes()));
+    is_scrambled(word) && !is_device && !digits.iter().all(u8::is_ascii_hexdigit)
 }
 
 /// The next long run of letters and digits that may be part of a token. This spares most kinds of
@@ -113,41 +121,4 @@ fn may_be_token(run: &[u8], previous: u8) -> bool {
         return matches!(previous, b'_' | b'-' | b'.');
     }
     run.iter().any(u8::is_ascii_digit) || is_random(run)
-}
-
-/// Masks random words in a shell's trace or a kernel's command line, whatever they are called. A
-/// trace also shows a secret in `[ -n SECRET ]` and in the `echo` that feeds it to a login.
-pub(super) fn find(line: &[u8], edits: &mut Vec<Edit>) {
-    static SUSPECT: LazyLock<Regex> = LazyLock::new(|| {
-        compile(r#"(?:^\s*|\]: | std\w+ F |"|\\n)\++ \S|BOOT_IMAGE=|[Cc]ommand line: "#)
-    });
-    let Some(suspect) = SUSPECT.find(line) else {
-        return;
-    };
-    let mut from = suspect.end() - 1;
-    while let Some(run) = next_long_run(line, from) {
-        from = run.end;
-        if is_random(&line[run.clone()]) {
-            let word = word_around(line, run);
-            from = word.end;
-            edits.push(Edit::mask(word));
-        }
-    }
-}
-
-/// Widens a run to all of a base64 string, but not to the path or URL that it is a part of.
-fn word_around(line: &[u8], run: Range<usize>) -> Range<usize> {
-    let widen = |punctuation: &[u8]| {
-        let accept = |byte: u8| byte.is_ascii_alphanumeric() || punctuation.contains(&byte);
-        after_escape(line, skip_back(line, run.start, accept))..skip(line, run.end, accept)
-    };
-    let mut word = widen(b"+/_-");
-    if matches!(line[word.start], b'/' | b'-') || before(line, word.start) == b'.' {
-        word = widen(b"+");
-    }
-    let padded = skip(line, word.end, |byte| byte == b'=');
-    if !at(line, padded).is_ascii_alphanumeric() {
-        word.end = padded;
-    }
-    word
 }

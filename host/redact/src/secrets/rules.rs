@@ -4,11 +4,14 @@ use super::names::{self, Kind};
 use super::shapes::{self, Finder};
 use super::site::Site;
 use super::triggers::Triggers;
-use super::{processes, random};
+use super::{processes, random, unnamed};
 use crate::edit::Edit;
 
-/// A bit for each shape, `NAMES` and `PROCESSES`.
+/// A bit for each shape, and the three below.
 pub(super) type RuleSet = u128;
+
+/// The rule for the kernel's command line.
+const KERNEL: RuleSet = 1 << 125;
 
 /// The rules for values under a secret's name.
 pub(super) const NAMES: RuleSet = 1 << 126;
@@ -29,12 +32,16 @@ pub(super) struct Rules {
 impl Rules {
     pub(super) fn new(site: Site) -> Rules {
         let finders = shapes::finders();
-        assert!(finders.len() <= NAMES.ilog2() as usize);
+        assert!(finders.len() <= KERNEL.ilog2() as usize);
         let shapes = finders.iter().enumerate();
         let rules = shapes.map(|(index, finder)| (finder.shape.triggers, 1 << index));
         let site_names = site.names.iter().map(String::as_str);
         let names = Vec::from_iter(site_names.chain(names::TRIGGERS.split(' ')));
-        let others = [(&names[..], NAMES), (processes::TRIGGERS, PROCESSES)];
+        let others = [
+            (&names[..], NAMES),
+            (unnamed::TRIGGERS, KERNEL),
+            (processes::TRIGGERS, PROCESSES),
+        ];
         let rules = Vec::from_iter(rules.chain(others));
         let literals = Vec::from_iter(rules.iter().flat_map(|rule| rule.0).copied());
         // Of the literals that start at one place, the search reports only the longest.
@@ -53,9 +60,10 @@ impl Rules {
         }
     }
 
-    /// How many bytes come before any trigger or long run.
+    /// How many bytes come before any trigger, trace or long run.
     pub(super) fn before_trigger(&self, text: &[u8]) -> usize {
         let end = self.triggers.find(text, 0).map_or(text.len(), |it| it.0);
+        let end = unnamed::next_trace(&text[..end]).unwrap_or(end);
         random::next_long_run(&text[..end], 0).map_or(end, |run| run.start)
     }
 
@@ -66,9 +74,12 @@ impl Rules {
     }
 
     pub(super) fn find_shapes(&self, line: &[u8], triggered: RuleSet, edits: &mut Vec<Edit>) {
-        let mut shapes = triggered & !(NAMES | PROCESSES);
+        let mut shapes = triggered & !(KERNEL | NAMES | PROCESSES);
+        if triggered & KERNEL != 0 || unnamed::next_trace(line).is_some() {
+            unnamed::find_in_commands(line, edits);
+        }
         if random::next_long_run(line, 0).is_some() {
-            random::find(line, edits);
+            unnamed::find_long_words(line, edits);
             shapes |= self.for_long_runs;
         }
         while shapes != 0 {

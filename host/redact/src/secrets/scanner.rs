@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use super::line::{Continues, Line};
-use super::private_key;
 use super::processes::Processes;
 use super::rules::{NAMES, PROCESSES, RuleSet, Rules};
+use super::{json, private_key};
 use crate::edit::{Edit, Editor, MASK, Piece};
-use crate::text::{Margin, contains, is_space, skip_back};
+use crate::text::{Margin, at, contains, is_space, skip_back};
 
 /// How far back a name or command is remembered, for a value that is folded onto a later line.
 const TAIL: usize = 160;
@@ -45,14 +45,19 @@ impl Editor for Scanner {
         if piece.ends_line {
             self.in_private_key = in_private_key;
         }
-        let mut triggered = 0;
-        if self.continue_value(piece, margin, edits) {
+        let in_value = self.continue_value(piece, margin, edits);
+        let (mut triggered, earlier) = (0, edits.len());
+        if in_value {
             self.tail.clear();
         } else {
             triggered = self.scan(piece, margin, edits);
         }
-        if triggered & PROCESSES != 0 || !self.processes.is_idle() {
+        let in_process = !self.processes.is_idle();
+        if triggered & PROCESSES != 0 || in_process {
             self.processes.find(piece, edits);
+        }
+        if piece.starts_line && !in_process {
+            json::confine(piece.bytes, text, &mut edits[earlier..]);
         }
     }
 
@@ -148,9 +153,14 @@ impl Scanner {
             let new_part = edit.range.start.max(fold)..edit.range.end;
             // A quote that was never closed must not swallow the next key.
             let runs_away = edit.range.start < fold && has_key(&joined[new_part.clone()]);
+            // Nor may a flag without a value.
+            let is_key = fold > 0
+                && edit.range.start == fold
+                && joined[new_part.end - 1] == b':'
+                && is_space(at(&joined, new_part.end));
             // A second pass must not widen the masks of the first.
             let done = contains(&joined[new_part.clone()], MASK);
-            if !runs_away && !done {
+            if !runs_away && !is_key && !done {
                 edit.range = new_part.start - fold + start..new_part.end - fold + start;
                 edits.push(edit);
             }

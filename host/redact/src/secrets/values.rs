@@ -1,7 +1,7 @@
 //! Which values are evidence even under a secret's name.
 
 use super::names::Kind;
-use super::random::is_random;
+use super::random::is_key_like;
 use crate::edit::{FILL, MASK};
 use crate::text::{at, contains, is_one_of, is_space, runs, skip, skip_back};
 
@@ -56,7 +56,7 @@ pub(super) fn is_generated(value: &[u8]) -> bool {
     value.len() >= 16
         && value.iter().all(is_token_byte)
         && !contains(value, MASK)
-        && words.any(|word| is_random(&value[word]))
+        && words.any(|word| word.len() >= 12 && is_key_like(&value[word]))
 }
 
 pub(super) fn is_scheme(word: &[u8]) -> bool {

@@ -51,15 +51,33 @@ fn tokens_are_known_by_their_shape() {
         BASE64_STANDARD.encode(r#"{"auths":{"nvcr.io":{}}}"#),
         BASE64_STANDARD.encode(key),
     ];
-    let prefixes =
-        "nvapi- hf_ sk- sk-proj- ya29. GOCSPX- ghp_ github_pat_ glpat- dckr_pat_ xoxb- hvs.";
+    let prefixes = "nvapi- hf_ sk- sk-proj- ya29. GOCSPX- ghp_ github_pat_ glpat- dckr_pat_ xoxb- hvs. \
+        gsk_ xai- npm_ r8_ glrt- sk_live_ tskey-auth- pypi-AgE dp.pt. abc8Q~ unheard_of_";
     let tail = random_text(40);
     tokens.extend(prefixes.split(' ').map(|start| format!("{start}{tail}")));
     tokens.push(format!("AIza{}", random_text(35)));
     tokens.push(format!("sha256~{}", random_text(43)));
+    tokens.push(format!("SG.{}.{}", random_text(22), random_text(43)));
+    tokens.push(format!(
+        "AGE-SECRET-KEY-1{}",
+        random_text(58).to_uppercase()
+    ));
+    tokens.extend(["dapi", "dop_v1_", "shpat_"].map(|start| format!("{start}{}", "0f".repeat(16))));
     for token in tokens {
         assert_masks(&format!("using «{token}», then"));
         assert_masks(&format!(r#"{{"msg":"a\n«{token}»\n"}}"#));
+    }
+}
+
+#[test]
+fn a_long_random_word_goes_wherever_it_starts() {
+    for indent in 0..16 {
+        assert_masks(&format!(
+            "{:indent$}rejected «{}» twice",
+            "",
+            random_text(40)
+        ));
+        assert_masks(&format!("{:indent$}«new_{}»", "", random_text(24)));
     }
 }
 

@@ -4,6 +4,7 @@ mod anonymize;
 mod evidence;
 mod leaks;
 mod objects;
+mod processes;
 mod properties;
 mod site_rules;
 mod streams;

@@ -12,7 +12,8 @@ use crate::support::{HARMLESS, gzip, leak_cases, redact, run};
 const CASES: usize = 3000;
 
 const FRAGMENTS: &str = "password|token|API_KEY|secret|--token|name|value|Authorization|Bearer |\
-    http://u:|@host|s3same|word|12|=|=|: |:| = | | |\"|\"|'|\\|,|{|}|[|]|\n|\n  |- |&|#|é|\t";
+    http://u:|@host|s3same|word|12|=|=|: |:| = | | |\"|\"|'|\\|,|{|}|[|]|\n|\n  |- |&|#|é|\t|\
+    + echo |login -p |curl -u a:|proxy=|:80|('|', '|')|b'|{Password:|cmd=[|q7Lm2Xv9KpR4tZb8NcW1yHs6";
 
 fn soup(random: &mut Rng) -> String {
     let fragments: Vec<_> = FRAGMENTS.split('|').collect();
@@ -91,6 +92,29 @@ fn a_second_pass_changes_nothing_and_lines_are_kept() {
 }
 
 #[test]
+fn a_second_pass_leaves_command_lines_alone() {
+    let words = [
+        "python", "-c", "-m", "-p", "-", "--token", "k=", "x.py", "/a", "12", "s3same", "é",
+    ];
+    let mut random = Rng::with_seed(6);
+    let mut failures = Vec::new();
+    for _ in 0..CASES {
+        let mut command = String::new();
+        for _ in 0..random.usize(1..8) {
+            command += random.choice(words).unwrap();
+            command += random.choice(["", " ", " "]).unwrap();
+        }
+        let text = format!("PID CMD\n1 {command}\n&Container{{Args:[{command}],WorkingDir:,}}\n");
+        let once = Redactor::builtin().text(&text);
+        let twice = Redactor::builtin().text(&once);
+        if once != twice {
+            failures.push(format!("{text:?} -> {once:?} -> {twice:?}"));
+        }
+    }
+    assert_none(failures);
+}
+
+#[test]
 fn json_still_parses() {
     let mut random = Rng::with_seed(3);
     let mut failures = Vec::new();
@@ -141,6 +165,24 @@ fn yaml_still_parses() {
         }
     }
     assert_none(failures);
+}
+
+#[test]
+fn damaged_text_keeps_its_lines() {
+    let mut random = Rng::with_seed(7);
+    let cases = leak_cases();
+    for _ in 0..CASES {
+        let mut input = cases[random.usize(..cases.len())]
+            .input
+            .clone()
+            .into_bytes();
+        for _ in 0..input.len() / 16 {
+            let index = random.usize(..input.len());
+            input[index] = random.choice(*b"\\\"'[]{}(),:= \n").unwrap();
+        }
+        let lines = |text: &[u8]| text.iter().filter(|&&byte| byte == b'\n').count();
+        assert_eq!(lines(&redact(&input).0), lines(&input));
+    }
 }
 
 #[test]

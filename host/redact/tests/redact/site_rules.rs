@@ -32,6 +32,15 @@ fn rules_apply_to_objects() {
 }
 
 #[test]
+fn a_name_may_be_very_short() {
+    let redactor = Redactor::with_site_rules("names = ['k', 'pc']").unwrap();
+    assert_eq!(
+        redactor.text("run K=a1 --pc b2"),
+        "run K=REDACTED --pc REDACTED"
+    );
+}
+
+#[test]
 fn a_pattern_does_not_eat_into_a_mask() {
     let redactor = Redactor::with_site_rules("patterns = ['[A-Z]{3}']").unwrap();
     assert_eq!(redactor.text("REDACTED ABC"), "REDACTED REDACTED");

@@ -35,7 +35,11 @@ impl Case {
 
 /// The marked samples, which empty lines separate.
 pub(crate) fn leak_cases() -> Vec<Case> {
-    let samples = include_str!("samples/leaks.txt").replace("KEYLINE", &random_text(64));
+    let samples = [
+        include_str!("samples/leaks.txt"),
+        include_str!("samples/processes.txt"),
+    ];
+    let samples = samples.join("\n").replace("KEYLINE", &random_text(64));
     samples.split("\n\n").map(Case::new).collect()
 }
 

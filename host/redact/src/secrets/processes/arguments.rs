@@ -3,7 +3,7 @@
 
 use std::ops::Range;
 
-use crate::edit::{Edit, MASK};
+use crate::edit::{Edit, FILL, MASK};
 use crate::secrets::random::{is_random, is_scrambled};
 use crate::text::{contains, is_one_of, is_space, runs, skip, skip_back};
 
@@ -33,6 +33,8 @@ enum Expects {
     Script,
     Module,
     Argument,
+    /// What follows a flag, and may be its value.
+    Value,
     /// Source code, as after `sh -c`, in which nothing is a flag or a number.
     Code,
 }
@@ -66,12 +68,16 @@ impl Arguments {
                 end = line.len();
             }
             let kept = start + self.kept_bytes(&line[start..end]);
+            // A second pass must not join the masks that other rules made in the first.
+            if kept == end || is_mask(&line[kept..end]) {
+                after_mask = false;
+                continue;
+            }
             match edits.last_mut() {
                 Some(last) if after_mask && kept == start => last.range.end = end,
-                _ if kept < end => edits.push(Edit::mask(kept..end)),
-                _ => {}
+                _ => edits.push(Edit::mask(kept..end)),
             }
-            after_mask = kept < end;
+            after_mask = self.expects != Expects::Value;
         }
     }
 
@@ -96,14 +102,18 @@ impl Arguments {
         if matches!(word, br"\_" | b"|" | b"-" | b"--" | b"&&" | b"<defunct>") {
             return word.len();
         }
-        if is_interpreter(word) {
+        if expected != Expects::Value && is_interpreter(word) {
             self.expects = Expects::Script;
             return word.len();
         }
         self.expects = match (expected, word) {
             (Expects::Script, b"-m") => Expects::Module,
-            (Expects::Script, b"-e" | b"--eval" | [b'-', b'c'] | [b'-', _, b'c']) => Expects::Code,
-            (Expects::Script, b"-jar" | [b'-', _] | [b'-', b'X' | b'D', ..]) => Expects::Script,
+            (Expects::Script, _) if announces_code(word) => Expects::Code,
+            (
+                Expects::Script,
+                b"-jar" | [b'-', b'A'..=b'Z' | b'a'..=b'z'] | [b'-', b'X' | b'D', ..],
+            ) => Expects::Script,
+            _ if word.starts_with(b"-") && !word.contains(&b'=') => Expects::Value,
             _ => Expects::Argument,
         };
         let whole = match expected {
@@ -111,7 +121,7 @@ impl Arguments {
             Expects::Program => is_program(word),
             Expects::Module => is_name(word),
             Expects::Script if word.starts_with(b"/") || word.starts_with(b"./") => {
-                is_path(word) && !is_key_like(word)
+                is_path(word) && !holds_key(word)
             }
             _ => is_script(word),
         };
@@ -181,7 +191,7 @@ pub(super) fn is_number(word: &[u8]) -> bool {
 fn is_name(word: &[u8]) -> bool {
     let is_word = |run: Range<usize>| {
         let digits = word[run.clone()].iter().filter(|b| b.is_ascii_digit());
-        run.len() <= 32 && digits.count() <= 3 && !is_random(&word[run])
+        run.len() <= 32 && digits.count() <= 3 && !is_scrambled(&word[run])
     };
     let is_name_byte = |byte: &u8| byte.is_ascii_alphanumeric() || b"-_.".contains(byte);
     word.first().is_some_and(u8::is_ascii_alphabetic)
@@ -210,10 +220,20 @@ fn is_script(word: &[u8]) -> bool {
     extension > 1
         && is_one_of(&word[extension..], SCRIPT_EXTENSIONS)
         && is_path(word)
-        && !is_key_like(word)
+        && !holds_key(word)
 }
 
-fn is_key_like(path: &[u8]) -> bool {
+/// `-c` or `-e`, also at the end of a few flags as in `bash -euc`.
+fn announces_code(flag: &[u8]) -> bool {
+    let is_short = flag.len() <= 5 && flag.starts_with(b"-") && !flag.starts_with(b"--");
+    (is_short && flag.ends_with(b"c")) || matches!(flag, b"-e" | b"-E" | b"--eval")
+}
+
+fn is_mask(word: &[u8]) -> bool {
+    word == MASK.as_bytes() || word.iter().all(|&byte| byte == FILL)
+}
+
+fn holds_key(path: &[u8]) -> bool {
     let mut words = runs(path, |byte| byte.is_ascii_alphanumeric());
     words.any(|word| word.len() >= 16 && is_scrambled(&path[word]))
 }

@@ -4,15 +4,16 @@
 use std::ops::Range;
 use std::sync::LazyLock;
 
+use memchr::memmem;
 use regex::bytes::Regex;
 
 use super::arguments::{Arguments, is_number};
 use crate::edit::{Edit, Piece};
 use crate::secrets::extent::Quote;
-use crate::secrets::names::Kind;
+use crate::secrets::names::{Kind, kind_of};
 use crate::secrets::shapes::compile;
 use crate::secrets::values::is_secret;
-use crate::text::{Margin, at, is_one_of, is_space, skip, skip_back};
+use crate::text::{Margin, at, contains, is_one_of, is_space, skip, skip_back};
 
 /// How many lines a script or a value in a dump may hide, in case its end never comes.
 const MOST_LINES: usize = 500;
@@ -97,8 +98,8 @@ static FORMS: LazyLock<[Form; 9]> = LazyLock::new(|| {
         form(
             Content::Variable,
             false,
-            r#"(?:KeyValue\{Key|HTTPHeader\{Name):\\*"?([\w.-]+)\\*"?, ?Value:"#,
-            r",\}(?:,[&}H]|,?\s*$)|,XXX_",
+            r#"(?:KeyValue\{\{?Key|\},\{Key|HTTPHeader\{Name):\\*"?([\w.-]+)\\*"?, ?Value:"#,
+            r",\}(?:,[&}H]|,?\s*$)|,XXX_|\}(?:,\{Key:|\}+(?:[, ]|$))",
         ),
         form(
             Content::Variable,
@@ -129,7 +130,7 @@ pub(super) fn find(
         } else {
             0
         };
-        let end = form.closer.find_at(line, start).map(|end| end.start());
+        let end = form.find_closer(line, start);
         from = end.unwrap_or(line.len());
         edits.push(Edit::mask(start..from));
         if end.is_none() {
@@ -173,10 +174,10 @@ impl Form {
                 from = end;
                 continue;
             }
-            let closer = self.closer.find_at(line, start);
+            let closer = self.find_closer(line, start);
             let goes_on = closer.is_none() && is_raw();
             from = match closer {
-                Some(closer) => closer.start(),
+                Some(closer) => closer,
                 None if goes_on => line.len(),
                 None => cut_end(line, start),
             };
@@ -191,6 +192,17 @@ impl Form {
         false
     }
 
+    /// An argument may look like the end of its list, so the field that is known to follow decides.
+    fn find_closer(&self, line: &[u8], start: usize) -> Option<usize> {
+        let first = self.closer.find_at(line, start)?.start();
+        let known = match self.content {
+            Content::Arguments => memmem::find(&line[first..], b"],WorkingDir:"),
+            _ => None,
+        };
+        let in_this_dump = |&length: &usize| !contains(&line[first..first + length], "Args:[");
+        Some(first + known.filter(in_this_dump).unwrap_or(0))
+    }
+
     /// Masks content that is a list of quoted strings, or an empty list, and returns its end.
     fn mask_items(
         &self,
@@ -200,8 +212,7 @@ impl Form {
         edits: &mut Vec<Edit>,
     ) -> Option<usize> {
         let mut items = Vec::new();
-        while let Some(item) = quoted(line, start) {
-            let after = item.end + (item.start - start);
+        while let Some((item, after)) = quoted(line, start) {
             items.push(item);
             start = skip(line, after, |byte| byte == b',' || byte == b' ');
         }
@@ -248,14 +259,22 @@ impl Form {
 fn mask_quoted_commands(line: &[u8], edits: &mut Vec<Edit>) {
     static OPENER: LazyLock<Regex> =
         LazyLock::new(|| compile(r#"\b((?:command|cmd|args):|exec: |command )\\*""#));
+    static FAILED: LazyLock<Regex> = LazyLock::new(|| {
+        compile(r"command '(.+?)' (?:exited with|timed out)|ExecSync \w+ '(.+?)' from runtime")
+    });
+    for failed in FAILED.captures_iter(line) {
+        if let Some(command) = failed.get(1).or(failed.get(2)) {
+            Arguments::with_program().mask_words(line, command.range(), edits);
+        }
+    }
     let mut arguments = None;
     let mut from = 0;
     while let Some(opener) = OPENER.captures_at(line, from).and_then(|it| it.get(1)) {
-        let Some(item) = quoted(line, opener.end()) else {
+        let Some((item, after)) = quoted(line, opener.end()) else {
             return;
         };
         from = item.end;
-        let after = &line[item.end + (item.start - opener.end())..];
+        let after = &line[after..];
         match opener.as_bytes() {
             b"command " if !after.starts_with(b" timed out") => {}
             b"command " | b"exec: " => Arguments::with_program().mask_words(line, item, edits),
@@ -276,16 +295,18 @@ fn mask_variable(line: &[u8], name: &[u8], range: Range<usize>, edits: &mut Vec<
     let value = &line[range.clone()];
     let first_word = &name[..skip(name, 0, |byte| byte != b'_')];
     let harmless = !value.contains(&b' ') && !is_secret(Kind::Password, value);
-    if !harmless && !is_number(value) && !is_one_of(first_word, GPU_VARIABLES) {
+    let is_setting = is_one_of(first_word, GPU_VARIABLES) && kind_of(name).is_none();
+    if !harmless && !is_number(value) && !is_setting {
         edits.push(Edit::mask(range));
     }
 }
 
-/// The content of the string in double quotes that opens at `open`.
-fn quoted(line: &[u8], open: usize) -> Option<Range<usize>> {
+/// The content of the string in double quotes that opens at `open`, and the index after it.
+fn quoted(line: &[u8], open: usize) -> Option<(Range<usize>, usize)> {
     let quote = Quote::at(line, open).filter(|quote| !quote.is_single())?;
     let start = open + quote.len();
-    Some(start..quote.close(line, start)?)
+    let end = quote.close(line, start)?;
+    Some((start..end, skip(line, end, |byte| byte == b'\\') + 1))
 }
 
 /// Where a field without a closer ends: with the JSON string or HTML element that quotes its start.

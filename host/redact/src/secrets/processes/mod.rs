@@ -21,6 +21,7 @@ pub(super) const TRIGGERS: &[&str] = &[
     "envs:",
     "httpheader{",
     "exec: ",
+    "execsync",
     "hook ([",
     "=== process",
     "process id",

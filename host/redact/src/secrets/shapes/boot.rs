@@ -7,7 +7,7 @@ pub(super) const SHAPES: &[Shape] = &[
     shape(&["iscsi:"], r"iscsi:[^\s:@]+:(\S+)@", is_value),
     shape(
         &["set_cred"],
-        r"systemd\.set_credential(?:_binary)?=[\w.-]+:()",
+        r"systemd\.set_credential(?:_binary)?=()",
         is_value,
     ),
     // Whole configurations, which hold the node's credentials.

@@ -2,7 +2,7 @@
 
 use super::{Shape, is_value, shape};
 use crate::secrets::names::Kind;
-use crate::secrets::random::is_scrambled;
+use crate::secrets::random::{is_key_like, is_scrambled};
 use crate::secrets::values::{is_prose, is_secret};
 
 /// What separates two arguments in a shell, a JSON or Python list, or a YAML list.
@@ -96,7 +96,7 @@ pub(super) const SHAPES: &[Shape] = &[
         &["login"],
         concat!(
             r#"login(?:[\s\x00,"'\\]+(?:-[\w=$.:/@-]*|[\w-]+[.:][\w.:/-]+|localhost|[\w-]+[\s\x00,"'\\]+(?:-u|--user\w*)[\s=\x00,"'\\]+[^\s\x00,"']+|"#,
-            r#"(?:-\w|--[\w-]+)[\s\x00,"'\\]+(?:- )?[^\s\x00,"'-][^\s\x00,"']*))*?"#,
+            r#"(?:-\w|--[\w-]+)[\s\x00,"'\\]+(?:- )?[^\s\x00,"'-][^\s\x00,"']*|-u '[^']*))*?"#,
             r#"[\s\x00,"'\\]+-p(?:=|"#,
             gap!(),
             r#")?()[^\s\x00,]"#,
@@ -124,7 +124,7 @@ pub(super) const SHAPES: &[Shape] = &[
     // A trace shows the secret on a line of its own, before the command that reads it.
     shape(
         &["+ echo", "+ printf", "[' -", "[ -"],
-        r#"\+ (?:echo(?: -n)?|printf(?: '?%s\S*)?) '?(?:[\w.-]+:)?([^\s']+)'?\s*$|\+ (?:'\['|\[\[?) -[nz] ()"#,
+        r#"\+ (?:echo(?: -n)?|printf(?: '?%s\S*)?) '?(?:[\w.-]+:)?([^\s'"]+)'?\s*$|\+ (?:'\['|\[\[?) -[nz] ()"#,
         is_key,
     ),
     shape(
@@ -137,6 +137,14 @@ pub(super) const SHAPES: &[Shape] = &[
         r#" (?:-x|--proxy) ?'?[^\s:]+:([^\s/]\S*)@"#,
         is_value,
     ),
+    shape(
+        &["curl"],
+        concat!(
+            r#" (?:-b|--cookie) ?['"][\w.-]+=([^'"\\]+)| (?:-E|--cert) '?[^\s:]+:()"#,
+            r#"| (?:-u|--user) ['"]?([\w-]{16,}):['"]?(?:\s|$)"#,
+        ),
+        is_value,
+    ),
     // `user:password` as one argument.
     shape(
         &["curl", "--user", "-user"],
@@ -145,7 +153,7 @@ pub(super) const SHAPES: &[Shape] = &[
             others!(),
             r"-[A-Za-z]*[uU]|--(?:proxy-)?user)(?:=|",
             gap!(),
-            r#")?(?:'[^':]*:([^'"]+)'|(?:\\*["'])?(?:[\w$.@+-]|\\+\w)+:())"#,
+            r#")?(?:'[^':]*:([^'"]+)'|"[^":\\]*:([^"\\]+)"|(?:\\*["'])?(?:[\w$.@+-]|\\+\w)+:())"#,
         ),
         is_user_password,
     ),
@@ -232,7 +240,12 @@ fn is_key(secret: &[u8], rest: &[u8]) -> bool {
     let is_id = is_hexadecimal && matches!(secret.len(), 0..=16 | 36 | 64);
     let is_name =
         secret.contains(&b'.') || secret.starts_with(b"GPU-") || secret.starts_with(b"MIG-");
-    is_scrambled(secret) && !is_id && !is_name && is_value(secret, rest)
+    let is_key = if is_hexadecimal {
+        is_scrambled(secret)
+    } else {
+        is_key_like(secret)
+    };
+    is_key && !is_id && !is_name && is_value(secret, rest)
 }
 
 /// Not the next word of a sentence about the command, nor a user's group.

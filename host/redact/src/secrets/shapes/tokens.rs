@@ -26,8 +26,10 @@ pub(super) const SHAPES: &[Shape] = &[
         always,
     ),
     shape(
-        &["akia", "asia", "aiza", "ya29.", "gocspx-", "ltai"],
-        r"A[KS]IA[A-Z0-9]{16}\b|AIza[\w-]{35,}|ya29\.[\w.-]{20,}|GOCSPX-[\w-]{20,}|LTAI[A-Za-z0-9]{20}\b",
+        &[
+            "akia", "asia", "abia", "a3t", "aiza", "ya29.", "gocspx-", "ltai",
+        ],
+        r"(?:A[KSB]IA|A3T[A-Z0-9])[A-Z0-9]{16}\b|AIza[\w-]{35,}|ya29\.[\w.-]{20,}|GOCSPX-[\w-]{20,}|LTAI[A-Za-z0-9]{20}\b",
         always,
     ),
     shape(
@@ -93,14 +95,14 @@ pub(super) const SHAPES: &[Shape] = &[
             r"(?:hf|api_org|gh[posur]|gsk|npm|pnu|r8|ntn|lin_api|rdme|rubygems|sgp|sntry[su]|CLOJARS",
             r"|do[opr]_v1|shp(?:at|ca|pa|ss)|(?:[rs]k|shippo)_(?:live|test|prod)|whsec|sbp",
             r"|lsv2_(?:pt|sk)|glsa|wandb_v1|nfp|figd)_[\w-]{24,}",
-            r"|(?:sk|xai|pplx|pul|ico|p8e|PMAK|NRAK|API|xkeysib|tvly",
+            r"|(?:c?sk|s-s4t2(?:ud|af)|FLWSECK(?:_TEST)?|xai|pplx|pul|ico|p8e|PMAK|NRAK|API|xkeysib|tvly",
             r"|gl(?:ptt|oas|soat|imt|ft|ffct))-[A-Za-z0-9]{24,}[\w-]*",
             r"|(?:glc_|ops_eyJ|fm[12][ar]?_|bedrock-api-key-)[\w+/]{32,}=*",
             r"|(?:ATCTT3|hvr\.)[\w=-]{40,}",
             r"|(?:dp\.(?:pt|st|sa|ct)|dt0[cs]\d\d|\w{14}\.atlasv1)\.[\w.=-]{30,}[\w=]",
             r"|AGE-SECRET-KEY-1[A-Z0-9]{40,}|dapi[0-9a-f]{32}(?:-\d)?|SK[0-9a-f]{32}\b|key-[0-9a-f]{32}\b",
             r"|local-[0-9a-f]{40}\b|[0-9a-f]{32}-us\d\d?\b|pat\w{14}\.[0-9a-f]{64}|v1\.0-[0-9a-f]{24}-[0-9a-f]{100,}",
-            r"|SWMTKN-1-[\w-]{40,}|[ps]at\.[\w-]{22}\.\w{24}\.\w{20}",
+            r"|\w{6}_\w{29}_mmk|SWMTKN-1-[\w-]{40,}|[ps]at\.[\w-]{22}\.\w{24}\.\w{20}",
         ),
         always,
     ),
@@ -120,7 +122,7 @@ pub(super) const SHAPES: &[Shape] = &[
     // Most issuers put a short prefix in lower case before random letters and digits.
     shape(
         &[],
-        r"[a-z][a-z0-9]{0,9}(?:[_.-][a-z0-9]{1,8}){0,2}[_.-][A-Za-z0-9]{24,}[\w-]*",
+        r"[a-z][a-z0-9]{0,9}(?:[_.-][A-Za-z0-9]{1,12}){0,2}[_.-][A-Za-z0-9]{24,}[\w-]*",
         has_random_body,
     ),
 ];

@@ -42,6 +42,11 @@ pub(super) const SHAPES: &[Shape] = &[
         is_proxy_password,
     ),
     shape(
+        &["proxy"],
+        r#"(?i)proxy\\*["']?\s*[=:]\s*\\*["']?\w+://[^:"/]+:([^\s"][^"=]*?)@[\w.-]+:\d"#,
+        is_odd_password,
+    ),
+    shape(
         &["%3a%2f%2f"],
         r"(?i)%3a%2f%2f[\w.-]+%3a([\w%.~-]+)%40",
         is_value,
@@ -52,6 +57,7 @@ pub(super) const SHAPES: &[Shape] = &[
         r#"@\S+: invalid port \\*":([^"\\]+)\\*" after host"#,
         is_value,
     ),
+    shape(&["netloc="], r"netloc='[^':]*:([^']+)@", is_value),
     shape(&["@tcp("], r#"\w:([^\s"':]+)@tcp\("#, is_value),
     // Signed URLs of Azure, AWS and Google, which registries redirect to.
     shape(
