@@ -1,11 +1,11 @@
-//! Finds the value that belongs to a secret's name: `a=b`, `a: b`, `--a b`, `name: a, value: b`.
+//! Finds the value that belongs to a secret's name: `a=b`, `a: b` and `--a b`.
 
 use std::ops::Range;
 
 use super::extent::{self, Quote, is_quote};
 use super::line::{Continues, Found, Line};
 use super::names::{Kind, is_name_byte};
-use super::values::{is_generated, is_prose, is_scheme, is_secret};
+use super::values::{is_prose, is_scheme, is_secret};
 use crate::edit::{Edit, MASK};
 use crate::text::{after_escape, at, before, contains, is_one_of, is_space, skip, skip_back};
 
@@ -16,9 +16,6 @@ const AFTER_A_MENTION: &str = "and argument can cannot flag for has if in instea
 /// What ends an error message such as `cannot read password: EOF`.
 const ERRORS: &str = "canceled cancelled denied empty eof expired failed forbidden incorrect \
     interrupted invalid mismatch missing timeout unauthorized";
-
-/// What may stand between a name and its value in a sentence.
-const LINKING_WORDS: &str = "as is of to was";
 
 impl Line<'_> {
     pub(super) fn name_around(&self, index: usize) -> Range<usize> {
@@ -36,13 +33,10 @@ impl Line<'_> {
         }
         self.assigned(name.clone(), kind)
             .or_else(|| self.after_flag(name.clone(), kind))
-            .or_else(|| self.in_pair(name.clone(), kind))
-            .or_else(|| self.in_tuple(name.clone(), kind))
-            .or_else(|| self.in_element(name.clone(), kind))
-            .or_else(|| self.in_sentence(name, kind))
+            .or_else(|| self.beside(name, kind))
     }
 
-    fn assigned(&self, name: Range<usize>, kind: Kind) -> Option<Found> {
+    pub(super) fn assigned(&self, name: Range<usize>, kind: Kind) -> Option<Found> {
         let line = self.bytes;
         let key_quote = Quote::at(line, name.end).map_or(0, Quote::len);
         let mut key_end = skip_colours(line, name.end + key_quote);
@@ -196,108 +190,6 @@ impl Line<'_> {
         let mut found = self.unquoted(start, kind, listed)?;
         found.continues = None;
         Some(found)
-    }
-
-    /// `name: NAME, value: x` or `key: NAME, value: x`, however quoted.
-    fn in_pair(&self, name: Range<usize>, kind: Kind) -> Option<Found> {
-        let line = self.bytes;
-        let is_filler = |byte| is_space(byte) || is_quote(byte) || b"\\:=,".contains(&byte);
-        let label_end = skip_back(line, name.start, is_filler);
-        let labelled = |label: &str| {
-            let start = label_end.saturating_sub(label.len());
-            is_one_of(&line[start..label_end], label)
-        };
-        let mut start = skip(line, name.end, is_filler);
-        while after_escape(line, start) > start {
-            start = skip(line, start + 1, is_filler);
-        }
-        let key = start..skip(line, start, is_name_byte);
-        if !is_one_of(&line[key.clone()], "value") {
-            let key = self
-                .value_key_before(label_end)
-                .filter(|_| labelled("name"))?;
-            self.assigned(key, kind)
-        } else if labelled("name") {
-            self.assigned(key, kind)
-        } else {
-            // Tolerations and selectors have keys and values too.
-            let kind = self.kind_among_words(&name, kind);
-            self.assigned(key, kind).filter(|_| labelled("key"))
-        }
-    }
-
-    /// The place of the word `value` in `{"value": x, "name": NAME}`.
-    fn value_key_before(&self, label: usize) -> Option<Range<usize>> {
-        let line = self.bytes;
-        let inside = skip_back(line, label, |byte| byte != b'{' && byte != b'}');
-        let start = inside + Quote::at(line, inside)?.len();
-        let found = before(line, inside) == b'{' && line[start..].starts_with(b"value");
-        found.then_some(start..start + "value".len())
-    }
-
-    /// Python's `('NAME', 'x')`, and the same as a list.
-    fn in_tuple(&self, name: Range<usize>, kind: Kind) -> Option<Found> {
-        let line = self.bytes;
-        let quote = Quote::at(line, name.end)?;
-        let comma = name.end + quote.len();
-        let opener = skip_back(line, name.start.checked_sub(quote.len())?, |b| b == b'b');
-        let kind = match before(line, opener) {
-            _ if at(line, comma) != b',' => return None,
-            b'(' => kind,
-            b'[' => self.kind_among_words(&name, kind),
-            _ => return None,
-        };
-        let open = extent::after_string_prefix(line, skip(line, comma + 1, is_space));
-        let quote = Quote::at(line, open)?;
-        let end = quote.close(line, open + quote.len())?;
-        // Not a list of names.
-        let value = &line[open + quote.len()..end];
-        let is_name = value.iter().all(|&b| b.is_ascii_uppercase() || b == b'_');
-        let is_pair = b")]".contains(&at(line, end + quote.len())) && !is_name;
-        self.quoted(open, quote, kind, false).filter(|_| is_pair)
-    }
-
-    /// Where any word may stand, only the name of a variable makes us sure.
-    fn kind_among_words(&self, name: &Range<usize>, kind: Kind) -> Kind {
-        let is_variable = !self.bytes[name.clone()].iter().any(u8::is_ascii_lowercase);
-        if is_variable || kind == Kind::Key {
-            kind
-        } else {
-            Kind::Unsure
-        }
-    }
-
-    /// `config set NAME x`, and a random word in a sentence such as `the token is x`.
-    fn in_sentence(&self, name: Range<usize>, kind: Kind) -> Option<Found> {
-        let line = self.bytes;
-        let after = |end| (at(line, end) == b' ').then(|| skip(line, end, |byte| byte == b' '));
-        let mut value = extent::argument(line, after(name.end)?);
-        if is_one_of(&line[value.clone()], LINKING_WORDS) {
-            value = extent::argument(line, after(value.end)?);
-        }
-        let text = &line[value.clone()];
-        let word = text.strip_suffix(b".").unwrap_or(text);
-        let command = &line[..skip_back(line, name.start, |byte| byte != b' ')];
-        let is_set = command.ends_with(b"config set ") || command.ends_with(b"configure set ");
-        if is_set && is_secret(kind, text) {
-            return Some(Found::mask(value));
-        }
-        is_generated(word).then(|| Found::mask(value.start..value.start + word.len()))
-    }
-
-    /// XML's `<name>x</name>` and Go's print of an environment variable, `{NAME x nil}`.
-    fn in_element(&self, name: Range<usize>, kind: Kind) -> Option<Found> {
-        let line = self.bytes;
-        let ends: &[&[u8]] = match (before(line, name.start), line.get(name.end)?) {
-            (b'<', b'>') => &[b"</"],
-            (b'{', b' ') => &[b" nil}", b" <nil>}"],
-            _ => return None,
-        };
-        let start = name.end + 1;
-        let limit = skip(line, start, |byte| !b"\"<{}".contains(&byte));
-        let is_end = |&index: &usize| ends.iter().any(|end| line[index..].starts_with(end));
-        let value = start..(start..=limit).find(is_end)?;
-        is_secret(kind, &line[value.clone()]).then(|| Found::mask(value))
     }
 }
 

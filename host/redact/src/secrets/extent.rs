@@ -87,11 +87,14 @@ impl Quote {
 
 /// The end of an apostrophe as a shell writes it within single quotes: `'\''` or `'"'"'`.
 fn shell_apostrophe(line: &[u8], index: usize) -> Option<usize> {
+    if line[index] != b'\'' {
+        return None;
+    }
     let escaped = skip(line, index + 1, |byte| byte == b'\\');
     if line[index..].starts_with(br#"'"'"'"#) {
         return Some(index + 5);
     }
-    let found = line[index] == b'\'' && escaped > index + 1 && line[escaped..].starts_with(b"''");
+    let found = escaped > index + 1 && line[escaped..].starts_with(b"''");
     found.then_some(escaped + 2)
 }
 
@@ -151,7 +154,7 @@ pub(super) fn list_end(line: &[u8], quote: Quote, first_end: usize) -> usize {
     }
 }
 
-/// Steps over what Python and Bash put before a string: `b'`, `u'`, `$'`, `SecretStr('` or `<Key '`.
+/// Steps over what Python and Bash put before a string, such as `b'`, `$'` or `SecretStr('`.
 pub(super) fn after_string_prefix(line: &[u8], start: usize) -> usize {
     let name_end = skip(line, start, |byte| byte.is_ascii_alphabetic());
     let open = match line[start..] {
@@ -169,7 +172,7 @@ pub(super) fn after_string_prefix(line: &[u8], start: usize) -> usize {
     if closes { open } else { start }
 }
 
-/// The value of a field of a Go struct. It has no quotes, and ends only where the next field begins.
+/// The value of a field of a Go struct. It has no quotes, and ends where the next field begins.
 pub(super) fn go_field(line: &[u8], start: usize, separator: u8) -> Option<Range<usize>> {
     const LONGEST: usize = 128;
     let starts_field = |index: usize| {

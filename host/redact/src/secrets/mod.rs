@@ -6,6 +6,7 @@ mod json;
 mod line;
 mod names;
 mod object;
+mod pairs;
 mod private_key;
 mod processes;
 mod random;

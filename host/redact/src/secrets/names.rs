@@ -18,8 +18,8 @@ pub(super) enum Kind {
 }
 
 /// Every name that `kind_of` accepts contains one of these.
-pub(super) const TRIGGERS: &str = "pass pwd secret token .tok cred key auth dockerc psk _pat _pin -pin \
-    pin= pin-value _pw rootpw bindpw sshpw regcode reg_code tion_code tion-code";
+pub(super) const TRIGGERS: &str = "pass pwd secret token .tok cred key auth dockerc psk _pat \
+    _pin -pin pin= pin-value _pw rootpw bindpw sshpw regcode reg_code tion_code tion-code";
 
 /// First words of switches and of measurements.
 const NOT_A_VALUE: &str = "allow ask automount checksum disable enable has is max min mount no \
@@ -36,14 +36,17 @@ const DESCRIPTIONS: &str = "address age algorithm audience backend command count
     timeout ttl type uri url user username var version volume";
 
 const SECRET_KEYS: &str = "access account activation admin api app application auth certificate \
-    client encryption licence license master ngc priv private registration secret session shared signing ssh \
-    subscription tls wandb";
+    client encryption licence license master ngc priv private registration secret session \
+    shared signing ssh subscription tls wandb";
 
 const PUBLIC_KEYS: &str = "gpg pub public";
 
 /// Keys that select an entry.
 const LOOKUP_KEYS: &str = "annotation cache config configmap label map partition profile selector \
     sort taint toleration topology";
+
+/// What is run together with `pass` in the name of a password, unlike in `bypass`.
+const JOINED_PASSWORDS: &str = "admin cifs db ftp key proxy root smb store user vnc";
 
 /// PINs that unlock a key, unlike those of CPUs and package versions.
 const SECRET_PINS: &str = "admin card hsm key pkcs security sign signing so token tpm user";
@@ -69,6 +72,10 @@ pub(super) fn kind_of(name: &[u8]) -> Option<Kind> {
     // The PIN in a PKCS #11 URI.
     if name == b"pin-value" {
         return Some(Kind::Password);
+    }
+    // The commonest name by far, in labels, selectors and tolerations.
+    if name == b"key" {
+        return Some(Kind::Key);
     }
     let mut words = words(name);
     while words.pop_if(|word| is_one_of(word, ENCODINGS)).is_some() {}
@@ -107,11 +114,12 @@ fn kind_of_ending(previous: &[u8], last: &[u8], variable: bool) -> Option<Kind> 
         b"dockerconfigjson" | b"dockercfg" => Some(Kind::Password),
         b"pass" | b"pw" | b"pwd" | b"psk" | b"pat" if variable => Some(Kind::Password),
         b"pass" | b"pwd" | b"psk" | b"tok" | b"sshpass" | b"requirepass" => Some(Kind::Token),
-        b"rootpw" | b"rootpwd" | b"bindpw" | b"sshpw" | b"storepass" | b"keypass" | b"regcode" => {
-            Some(Kind::Password)
-        }
+        b"rootpw" | b"rootpwd" | b"bindpw" | b"sshpw" | b"regcode" => Some(Kind::Password),
         b"code" if is_one_of(previous, "activation authorization reg registration") => {
             Some(Kind::Token)
+        }
+        _ if last.len() > 4 && ends("pass") && follows("pass", JOINED_PASSWORDS) => {
+            Some(Kind::Password)
         }
         b"pin" if is_one_of(previous, SECRET_PINS) => Some(Kind::Password),
         b"pin" | b"pw" => Some(Kind::Unsure),

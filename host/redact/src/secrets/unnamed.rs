@@ -12,7 +12,7 @@ use crate::edit::Edit;
 use crate::text::{Margin, after_escape, at, before, is_base64, is_space, runs, skip, skip_back};
 
 /// Lower-case literals, one of which is in every line that shows the kernel's command line.
-pub(super) const TRIGGERS: &[&str] = &["boot_image=", "command line: "];
+pub(super) const TRIGGERS: &[&str] = &["boot_image=", "command line"];
 
 /// Where a line of a shell's trace may begin.
 pub(super) fn next_trace(text: &[u8]) -> Option<usize> {
@@ -24,7 +24,9 @@ pub(super) fn next_trace(text: &[u8]) -> Option<usize> {
 /// argument and variable, and also the secret in `[ -n SECRET ]`.
 pub(super) fn find_in_commands(line: &[u8], edits: &mut Vec<Edit>) {
     static START: LazyLock<Regex> = LazyLock::new(|| {
-        compile(r#"(?:^\s*|\]: | std\w+ F |"|\\n)\++ |BOOT_IMAGE=|[Cc]ommand line: "#)
+        compile(
+            r#"(?:^\s*|\]: | std\w+ F |"|\\n)\++ |BOOT_IMAGE=|[Cc]ommand line(?::| parameters) "#,
+        )
     });
     let Some(start) = START.find(line).map(|found| found.end()) else {
         return;
@@ -35,7 +37,7 @@ pub(super) fn find_in_commands(line: &[u8], edits: &mut Vec<Edit>) {
         let is_edge = |byte| is_space(byte) || b"\"'\\=:,;@&".contains(&byte);
         let whole = is_edge(before(line, run.start)) && is_edge(at(line, run.end));
         // Shorter ones are also the names of machine types and of temporary files.
-        if word.len() >= 20 && is_random(word) {
+        if word.len() >= 16 && is_random(word) {
             edits.push(Edit::mask(encoded_around(line, run)));
         } else if whole && word.len() >= 10 && at(line, run.end) != b'=' && is_key_like(word) {
             edits.push(Edit::mask(run));
@@ -76,7 +78,7 @@ fn encoded_around(line: &[u8], run: Range<usize>) -> Range<usize> {
         after_escape(line, skip_back(line, run.start, accept))..skip(line, run.end, accept)
     };
     let mut word = widen(b"+/_-");
-    if matches!(line[word.start], b'/' | b'-') || before(line, word.start) == b'.' {
+    if matches!(line[word.start], b'/' | b'-') || b".@".contains(&before(line, word.start)) {
         word = widen(b"+");
     }
     let padded = skip(line, word.end, |byte| byte == b'=');

@@ -30,13 +30,15 @@ pub(super) fn secret_start(kind: Kind, value: &[u8]) -> Option<usize> {
 
 pub(super) fn is_secret(kind: Kind, value: &[u8]) -> bool {
     let value = value.trim_ascii();
+    if kind == Kind::Key && !is_generated(value) {
+        return false;
+    }
     if is_placeholder(value) || is_one_of(value, SETTINGS) || is_path(value) {
         return false;
     }
     let is_url = value.starts_with(b"http://") || value.starts_with(b"https://");
     match kind {
-        Kind::Password => true,
-        Kind::Key => is_generated(value),
+        Kind::Password | Kind::Key => true,
         _ if value.contains(&b'\n') => true,
         _ if is_url || is_quantity(value) || is_file_name(value) => false,
         Kind::Token => true,

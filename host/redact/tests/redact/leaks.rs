@@ -51,8 +51,9 @@ fn tokens_are_known_by_their_shape() {
         BASE64_STANDARD.encode(r#"{"auths":{"nvcr.io":{}}}"#),
         BASE64_STANDARD.encode(key),
     ];
-    let prefixes = "nvapi- hf_ sk- sk-proj- ya29. GOCSPX- ghp_ github_pat_ glpat- dckr_pat_ xoxb- hvs. \
-        gsk_ xai- npm_ r8_ glrt- sk_live_ tskey-auth- pypi-AgE dp.pt. abc8Q~ unheard_of_";
+    let prefixes = "nvapi- hf_ sk- sk-proj- ya29. GOCSPX- ghp_ github_pat_ glpat- \
+        dckr_pat_ xoxb- hvs. gsk_ xai- npm_ r8_ glrt- sk_live_ tskey-auth- pypi-AgE dp.pt. \
+        abc8Q~ unheard_of_";
     let tail = random_text(40);
     tokens.extend(prefixes.split(' ').map(|start| format!("{start}{tail}")));
     tokens.push(format!("AIza{}", random_text(35)));

@@ -13,7 +13,8 @@ const CASES: usize = 3000;
 
 const FRAGMENTS: &str = "password|token|API_KEY|secret|--token|name|value|Authorization|Bearer |\
     http://u:|@host|s3same|word|12|=|=|: |:| = | | |\"|\"|'|\\|,|{|}|[|]|\n|\n  |- |&|#|é|\t|\
-    + echo |login -p |curl -u a:|proxy=|:80|('|', '|')|b'|{Password:|cmd=[|q7Lm2Xv9KpR4tZb8NcW1yHs6";
+    + echo |login -p |curl -u a:|proxy=|:80|('|', '|')|b'|{Password:|cmd=[|\
+    q7Lm2Xv9KpR4tZb8NcW1yHs6";
 
 fn soup(random: &mut Rng) -> String {
     let fragments: Vec<_> = FRAGMENTS.split('|').collect();

@@ -77,7 +77,7 @@ impl Arguments {
                 Some(last) if after_mask && kept == start => last.range.end = end,
                 _ => edits.push(Edit::mask(kept..end)),
             }
-            after_mask = self.expects != Expects::Value;
+            after_mask = kept == start || line[kept - 1] == b'=';
         }
     }
 
@@ -113,7 +113,12 @@ impl Arguments {
                 Expects::Script,
                 b"-jar" | [b'-', b'A'..=b'Z' | b'a'..=b'z'] | [b'-', b'X' | b'D', ..],
             ) => Expects::Script,
-            _ if word.starts_with(b"-") && !word.contains(&b'=') => Expects::Value,
+            _ if word.starts_with(b"-")
+                && !word[..name_length(word)].contains(&b'=')
+                && name_length(word) > 0 =>
+            {
+                Expects::Value
+            }
             _ => Expects::Argument,
         };
         let whole = match expected {

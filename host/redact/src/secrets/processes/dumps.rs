@@ -48,7 +48,7 @@ enum Content {
     Variable,
 }
 
-static FORMS: LazyLock<[Form; 9]> = LazyLock::new(|| {
+static FORMS: LazyLock<[Form; 10]> = LazyLock::new(|| {
     let form = |content, needs_container, opener, closer| Form {
         content,
         opener: compile(opener),
@@ -61,13 +61,13 @@ static FORMS: LazyLock<[Form; 9]> = LazyLock::new(|| {
         form(
             Content::Command,
             true,
-            r"\b(?:Command|Cmd|Entrypoint):\[(?:\]string\{)?",
+            r#"\b(?:Command|Cmd|Entrypoint):\[(?:\]string\{)?|"command\\*":\["#,
             list_end,
         ),
         form(
             Content::Arguments,
             true,
-            r"\bArgs:\[(?:\]string\{)?",
+            r#"\bArgs:(?:\(\[\]string\))?\[(?:\]string\{)?|"args\\*":\["#,
             list_end,
         ),
         form(
@@ -80,13 +80,19 @@ static FORMS: LazyLock<[Form; 9]> = LazyLock::new(|| {
         form(
             Content::Environment,
             true,
-            r"\bEnv:\[(?:\]string\{)?",
+            r"\bEnv:(?:\(\[\]string\))?\[(?:\]string\{)?",
             list_end,
         ),
         form(
             Content::Variable,
+            true,
+            r#"\{\\*"name\\*":\\*"([\w.-]+)\\*",\\*"value\\*":"#,
+            r"\}",
+        ),
+        form(
+            Content::Variable,
             false,
-            r#"EnvVar\{Name:\\*"?([\w.-]+)\\*"?, ?Value:"#,
+            r#"EnvVar\{Name:\\*"?([^\s,"\\]+)\\*"?, ?Value:"#,
             value_end,
         ),
         form(
@@ -117,9 +123,10 @@ pub(super) fn find(
     edits: &mut Vec<Edit>,
 ) -> Option<OpenField> {
     static CONTAINER: LazyLock<Regex> = LazyLock::new(|| {
-        compile(
+        compile(concat!(
             r"(?:Container|ContainerConfig|ExecAction|Exec\w*Request)\{|\b(?:Image|Terminal):\S",
-        )
+            r#"|\b(?:container|pod)="?\{\\*""#,
+        ))
     });
     let line = piece.bytes;
     let open = open.filter(|open| open.lines < MOST_LINES && !starts_record(line));
@@ -137,6 +144,13 @@ pub(super) fn find(
             let lines = lines + 1;
             return Some(OpenField { form, lines });
         }
+    }
+    // Most lines only mention a command.
+    if !line
+        .iter()
+        .any(|byte| matches!(byte, b'[' | b'{' | b'<' | b'"' | b'\''))
+    {
+        return None;
     }
     mask_quoted_commands(line, edits);
     let in_container = open.is_some() || CONTAINER.is_match(line);
@@ -294,7 +308,9 @@ fn mask_quoted_commands(line: &[u8], edits: &mut Vec<Edit>) {
 fn mask_variable(line: &[u8], name: &[u8], range: Range<usize>, edits: &mut Vec<Edit>) {
     let value = &line[range.clone()];
     let first_word = &name[..skip(name, 0, |byte| byte != b'_')];
-    let harmless = !value.contains(&b' ') && !is_secret(Kind::Password, value);
+    let is_template =
+        matches!(value, [b'<' | b'{' | b'$', ..]) && !matches!(value, [b'$', b'(', .., b')']);
+    let harmless = !value.contains(&b' ') && !is_template && !is_secret(Kind::Password, value);
     let is_setting = is_one_of(first_word, GPU_VARIABLES) && kind_of(name).is_none();
     if !harmless && !is_number(value) && !is_setting {
         edits.push(Edit::mask(range));

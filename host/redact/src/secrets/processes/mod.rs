@@ -18,6 +18,7 @@ pub(super) const TRIGGERS: &[&str] = &[
     "envvar",
     "keyvalue",
     "env:[",
+    "env\":[",
     "envs:",
     "httpheader{",
     "exec: ",

@@ -14,7 +14,7 @@ use crate::text::{Margin, contains, is_space, skip};
 #[derive(Clone, Copy)]
 pub(super) enum Table {
     Ps(Columns),
-    /// After `=== Process PID ===`, where `must-gather.sh` prints a bare command line if `ps` fails.
+    /// After `=== Process PID ===`, where older bundles have a bare command line if `ps` failed.
     Process,
     /// A row under `Process name` in the output of `nvidia-smi`.
     Summary,

@@ -83,19 +83,21 @@ pub(super) const SHAPES: &[Shape] = &[
         is_opaque,
     ),
     shape(
-        &["suseconnect", "register"],
+        &["suseconnect", "registercloud", "transactional-"],
         flag!(
-            "(?i:suseconnect)|registercloudguest|transactional-update register",
+            "(?i:suseconnect)|registercloudguest|transactional-update",
             "-r"
         ),
         is_value,
     ),
     shape(&["rhc "], flag!("rhc connect", "-a|-p"), is_value),
     // Logins.
+    shape(&["doctl"], flag!("doctl", "-t"), is_opaque),
     shape(
         &["login"],
         concat!(
-            r#"login(?:[\s\x00,"'\\]+(?:-[\w=$.:/@-]*|[\w-]+[.:][\w.:/-]+|localhost|[\w-]+[\s\x00,"'\\]+(?:-u|--user\w*)[\s=\x00,"'\\]+[^\s\x00,"']+|"#,
+            r#"login(?:[\s\x00,"'\\]+(?:-[\w=$.:/@-]*|[\w-]+[.:][\w.:/-]+|localhost|"#,
+            r#"[\w-]+[\s\x00,"'\\]+(?:-u|--user\w*)[\s=\x00,"'\\]+[^\s\x00,"']+|"#,
             r#"(?:-\w|--[\w-]+)[\s\x00,"'\\]+(?:- )?[^\s\x00,"'-][^\s\x00,"']*|-u '[^']*))*?"#,
             r#"[\s\x00,"'\\]+-p(?:=|"#,
             gap!(),
@@ -124,7 +126,10 @@ pub(super) const SHAPES: &[Shape] = &[
     // A trace shows the secret on a line of its own, before the command that reads it.
     shape(
         &["+ echo", "+ printf", "[' -", "[ -"],
-        r#"\+ (?:echo(?: -n)?|printf(?: '?%s\S*)?) '?(?:[\w.-]+:)?([^\s'"]+)'?\s*$|\+ (?:'\['|\[\[?) -[nz] ()"#,
+        concat!(
+            r#"\+ (?:echo(?: -n)?|printf(?: '?%s\S*)?) '?(?:[\w.-]+:)?([^\s'"]+)'?\s*$"#,
+            r"|\+ (?:'\['|\[\[?) -[nz] ()",
+        ),
         is_key,
     ),
     shape(
@@ -147,11 +152,11 @@ pub(super) const SHAPES: &[Shape] = &[
     ),
     // `user:password` as one argument.
     shape(
-        &["curl", "--user", "-user"],
+        &["curl", "-user", "-creds"],
         concat!(
             r"(?:curl",
             others!(),
-            r"-[A-Za-z]*[uU]|--(?:proxy-)?user)(?:=|",
+            r"-[A-Za-z]*[uU]|--(?:proxy-)?user|-creds)(?:=|",
             gap!(),
             r#")?(?:'[^':]*:([^'"]+)'|"[^":\\]*:([^"\\]+)"|(?:\\*["'])?(?:[\w$.@+-]|\\+\w)+:())"#,
         ),

@@ -29,7 +29,10 @@ pub(super) const SHAPES: &[Shape] = &[
         &[
             "akia", "asia", "abia", "a3t", "aiza", "ya29.", "gocspx-", "ltai",
         ],
-        r"(?:A[KSB]IA|A3T[A-Z0-9])[A-Z0-9]{16}\b|AIza[\w-]{35,}|ya29\.[\w.-]{20,}|GOCSPX-[\w-]{20,}|LTAI[A-Za-z0-9]{20}\b",
+        concat!(
+            r"(?:A[KSB]IA|A3T[A-Z0-9])[A-Z0-9]{16}\b|LTAI[A-Za-z0-9]{20}\b",
+            r"|AIza[\w-]{35,}|ya29\.[\w.-]{20,}|GOCSPX-[\w-]{20,}",
+        ),
         always,
     ),
     shape(
@@ -40,16 +43,24 @@ pub(super) const SHAPES: &[Shape] = &[
             "glrt-",
             "gldt-",
             "glcbt-",
+            "glft-",
+            "glffct-",
+            "glimt-",
+            "glsoat-",
+            "gloas-",
             "gr1348941",
         ],
-        r"(?:github_pat_|dckr_[op]at_|gl(?:pat|rt|dt|cbt)-|GR1348941)[\w-]{20,}(?:\.\w+)*",
+        concat!(
+            r"(?:github_pat_|dckr_[op]at_|gl(?:pat|rt|dt|cbt|ft|ffct|imt|soat|oas)-|GR1348941)",
+            r"[\w-]{20,}(?:\.\w+)*",
+        ),
         always,
     ),
     shape(
         &["xox", "xapp-", "hvs.", "sha256~", "tskey-", "dhhc-1:"],
         concat!(
-            r"(?:xoxe\.)?xox[abeoprs]-[\w-]{10,}|xapp-\d-[\w-]{10,}|hvs\.[\w-]{24,}|sha256~[\w-]{43,}",
-            r"|tskey-[\w-]{20,}|DHHC-1:\d\d:[\w+/=]+:",
+            r"(?:xoxe\.)?xox[abeoprs]-[\w-]{10,}|xapp-\d-[\w-]{10,}|hvs\.[\w-]{24,}",
+            r"|sha256~[\w-]{43,}|tskey-[\w-]{20,}|DHHC-1:\d\d:[\w+/=]+:",
         ),
         always,
     ),
@@ -92,16 +103,17 @@ pub(super) const SHAPES: &[Shape] = &[
     shape(
         &[],
         concat!(
-            r"(?:hf|api_org|gh[posur]|gsk|npm|pnu|r8|ntn|lin_api|rdme|rubygems|sgp|sntry[su]|CLOJARS",
-            r"|do[opr]_v1|shp(?:at|ca|pa|ss)|(?:[rs]k|shippo)_(?:live|test|prod)|whsec|sbp",
+            r"(?:hf|api_org|gh[posur]|gsk|npm|pnu|r8|ntn|lin_api|rdme|rubygems|sgp|sntry[su]",
+            r"|CLOJARS|do[opr]_v1|shp(?:at|ca|pa|ss)|(?:[rs]k|shippo)_(?:live|test|prod)|whsec|sbp",
             r"|lsv2_(?:pt|sk)|glsa|wandb_v1|nfp|figd)_[\w-]{24,}",
-            r"|(?:c?sk|s-s4t2(?:ud|af)|FLWSECK(?:_TEST)?|xai|pplx|pul|ico|p8e|PMAK|NRAK|API|xkeysib|tvly",
-            r"|gl(?:ptt|oas|soat|imt|ft|ffct))-[A-Za-z0-9]{24,}[\w-]*",
+            r"|(?:s-s4t2(?:ud|af)|FLWSECK(?:_TEST)?|xai|pplx|pul|ico|p8e|PMAK|NRAK|NRII",
+            r"|API|xkeysib|tvly|glptt)-[A-Za-z0-9]{24,}[\w-]*",
             r"|(?:glc_|ops_eyJ|fm[12][ar]?_|bedrock-api-key-)[\w+/]{32,}=*",
             r"|(?:ATCTT3|hvr\.)[\w=-]{40,}",
             r"|(?:dp\.(?:pt|st|sa|ct)|dt0[cs]\d\d|\w{14}\.atlasv1)\.[\w.=-]{30,}[\w=]",
-            r"|AGE-SECRET-KEY-1[A-Z0-9]{40,}|dapi[0-9a-f]{32}(?:-\d)?|SK[0-9a-f]{32}\b|key-[0-9a-f]{32}\b",
-            r"|local-[0-9a-f]{40}\b|[0-9a-f]{32}-us\d\d?\b|pat\w{14}\.[0-9a-f]{64}|v1\.0-[0-9a-f]{24}-[0-9a-f]{100,}",
+            r"|c?sk-[A-Za-z0-9]{32,}|AGE-SECRET-KEY-1[A-Z0-9]{40,}",
+            r"|dapi[0-9a-f]{32}(?:-\d)?|SK[0-9a-f]{32}\b",
+            r"|local-[0-9a-f]{40}\b|pat\w{14}\.[0-9a-f]{64}|v1\.0-[0-9a-f]{24}-[0-9a-f]{100,}",
             r"|\w{6}_\w{29}_mmk|SWMTKN-1-[\w-]{40,}|[ps]at\.[\w-]{22}\.\w{24}\.\w{20}",
         ),
         always,
@@ -114,7 +126,7 @@ pub(super) const SHAPES: &[Shape] = &[
     // Bedrock, Artifactory, Facebook, Google and an encoded JWT, but not by chance within base64.
     shape(
         &[],
-        r"(?:^|[^\w+/]|\\n)((?:ABSK|AKCp|cmVmd|EAA[CM]|1//0|ZXlK)[\w+/-]{56,}=*)",
+        r"(?:^|[^\w+/]|\\n)((?:ABSK|AKCp|cmVmd|EAA[ACM]|1//0|ZXlK)[\w+/-]{56,}=*)",
         always,
     ),
     // Telegram's bots, also in a URL.

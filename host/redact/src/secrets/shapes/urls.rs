@@ -2,6 +2,7 @@
 
 use super::{Shape, always, is_value, shape};
 use crate::secrets::names::Kind;
+use crate::secrets::random::is_key_like;
 use crate::secrets::values::is_secret;
 use crate::text::{at, contains, skip};
 
@@ -32,11 +33,12 @@ pub(super) const SHAPES: &[Shape] = &[
         r"://([\w-]{20,})(?::x-oauth-basic|:)?@",
         is_userinfo,
     ),
+    shape(&["://"], r"://(\w{12,19}):?@", |user, _| is_key_like(user)),
     // A proxy's address has no path, so all before its last `@` is the login.
     shape(
         &["proxy"],
         concat!(
-            r#"(?i)proxy(?:\\*["']?\s*[=:]\s*|\s+)\\*["']?"#,
+            r#"(?i)proxy(?:\w*\\*["']?\s*[=:]\s*|\s+)\\*["']?"#,
             r#"(?:\w+://[^\s:"]+|[\w.%@$\\-]+):([^\s/]\S*|/[^\s/]\S*)@[\w\[]"#,
         ),
         is_proxy_password,
@@ -51,6 +53,8 @@ pub(super) const SHAPES: &[Shape] = &[
         r"(?i)%3a%2f%2f[\w.-]+%3a([\w%.~-]+)%40",
         is_value,
     ),
+    // curl takes the end of a password with an `@` for the host.
+    shape(&["resolve proxy"], r"resolve proxy: (\S+)@", is_value),
     // Go's complaint about a URL whose password has a `/`, `?` or `#` quotes the part before it.
     shape(
         &["invalid port"],
@@ -68,8 +72,8 @@ pub(super) const SHAPES: &[Shape] = &[
     shape(
         &["hooks"],
         concat!(
-            r"(?:hooks\.slack\.com/(?:services|workflows|triggers)|discord(?:app)?\.com/api/webhooks)",
-            r"/([\w/-]+)",
+            r"(?:hooks\.slack\.com/(?:services|workflows|triggers)",
+            r"|discord(?:app)?\.com/api/webhooks)/([\w/-]+)",
         ),
         always,
     ),
