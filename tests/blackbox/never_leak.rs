@@ -81,6 +81,22 @@ fn no_secret_survives_and_only_lines_with_secrets_change() {
 }
 
 #[test]
+fn a_tenants_arguments_are_masked_unless_known_to_be_harmless() {
+    let lab = lab!();
+    let usage = |flags: &[&str]| {
+        let run = gather(&lab, &[&["--only", "device-usage"], flags].concat());
+        run.exits(0).text("gpu_device_usage_gpu-0001.log")
+    };
+    // The lab's workload ends in a positional argument, which no name or shape gives away.
+    assert!(usage(&["--no-redact"]).contains(" infinity\n"));
+    let masked = usage(&[]);
+    assert!(
+        masked.contains("python3 train.py --epochs 3 --hf-token=REDACTED\n"),
+        "{masked}"
+    );
+}
+
+#[test]
 fn objects_without_secrets_come_through_unchanged() {
     let lab = lab!();
     let fixtures = concat!(
