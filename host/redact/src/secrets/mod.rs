@@ -2,14 +2,20 @@
 
 mod assignment;
 mod extent;
+mod json;
 mod line;
 mod names;
 mod object;
+mod pairs;
 mod private_key;
+mod processes;
+mod random;
 mod rules;
 mod scanner;
 mod shapes;
 mod site;
+mod triggers;
+mod unnamed;
 mod values;
 
 use std::borrow::Cow;

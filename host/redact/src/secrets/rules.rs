@@ -1,62 +1,96 @@
-//! All rules behind one search for literals, which is all that most lines ever meet.
-
-use aho_corasick::{AhoCorasick, Input, MatchKind};
+//! All rules, and which of them a line's triggers call for.
 
 use super::names::{self, Kind};
-use super::shapes::SHAPES;
+use super::shapes::{self, Finder};
 use super::site::Site;
+use super::triggers::Triggers;
+use super::{processes, random, unnamed};
+use crate::edit::Edit;
 
-/// A bit for each entry of `SHAPES`.
-pub(super) type ShapeSet = u32;
+/// A bit for each shape, and the three below.
+pub(super) type RuleSet = u128;
+
+/// The rule for the kernel's command line.
+const KERNEL: RuleSet = 1 << 125;
+
+/// The rules for values under a secret's name.
+pub(super) const NAMES: RuleSet = 1 << 126;
+
+/// The rules for the command lines of workloads.
+pub(super) const PROCESSES: RuleSet = 1 << 127;
 
 pub(super) struct Rules {
     pub(super) site: Site,
-    /// Lower case only: ignoring case would turn off the vectorised search.
-    literals: AhoCorasick,
-    /// The same, the short apart from the long. A search compares only as many first bytes as its
-    /// shortest literal has, so two searches meet far fewer false starts than one.
-    gates: [AhoCorasick; 2],
-    /// For each literal, the shapes to look for.
-    shapes: Vec<ShapeSet>,
+    finders: Vec<Finder>,
+    triggers: Triggers,
+    /// For each literal, the rules to apply.
+    triggered: Vec<RuleSet>,
+    /// The shapes that have no trigger.
+    for_long_runs: RuleSet,
 }
 
 impl Rules {
     pub(super) fn new(site: Site) -> Rules {
+        let finders = shapes::finders();
+        assert!(finders.len() <= KERNEL.ilog2() as usize);
+        let shapes = finders.iter().enumerate();
+        let rules = shapes.map(|(index, finder)| (finder.shape.triggers, 1 << index));
         let site_names = site.names.iter().map(String::as_str);
-        let names = site_names.chain(names::TRIGGERS.split(' '));
-        let shape_literals = SHAPES.iter().flat_map(|shape| shape.triggers).copied();
-        let literals: Vec<_> = shape_literals.chain(names).collect();
-        let shapes_of = |literal| {
-            let shapes = SHAPES.iter().enumerate();
-            let triggered = shapes.filter(|(_, shape)| shape.triggers.contains(literal));
-            triggered.map(|(index, _)| 1 << index).sum::<ShapeSet>()
+        let names = Vec::from_iter(site_names.chain(names::TRIGGERS.split(' ')));
+        let others = [
+            (&names[..], NAMES),
+            (unnamed::TRIGGERS, KERNEL),
+            (processes::TRIGGERS, PROCESSES),
+        ];
+        let rules = Vec::from_iter(rules.chain(others));
+        let literals = Vec::from_iter(rules.iter().flat_map(|rule| rule.0).copied());
+        // Of the literals that start at one place, the search reports only the longest.
+        let rules_of = |literal: &&str| {
+            let starts = |triggers: &[&str]| triggers.iter().any(|it| literal.starts_with(it));
+            let rules = rules.iter().filter(|(triggers, _)| starts(triggers));
+            rules.map(|(_, bit)| bit).sum::<RuleSet>()
         };
-        let shapes = literals.iter().map(shapes_of).collect();
-        let (short, long): (Vec<&str>, _) = literals.iter().partition(|text| text.len() < 4);
+        let untriggered = rules.iter().filter(|(triggers, _)| triggers.is_empty());
         Rules {
-            literals: search_for(&literals),
-            gates: [search_for(&short), search_for(&long)],
+            for_long_runs: untriggered.map(|(_, bit)| bit).sum(),
+            triggered: literals.iter().map(rules_of).collect(),
+            triggers: Triggers::new(&literals),
+            finders,
             site,
-            shapes,
         }
     }
 
-    /// How many bytes come before any trigger.
-    pub(super) fn before_trigger(&self, lower: &[u8]) -> usize {
-        let found = self.gates.iter().filter_map(|gate| gate.find(lower));
-        found.map(|it| it.start()).min().unwrap_or(lower.len())
+    /// How many bytes come before any trigger, trace or long run.
+    pub(super) fn before_trigger(&self, text: &[u8]) -> usize {
+        let end = self.triggers.find(text, 0).map_or(text.len(), |it| it.0);
+        let end = unnamed::next_trace(&text[..end]).unwrap_or(end);
+        random::next_long_run(&text[..end], 0).map_or(end, |run| run.start)
     }
 
-    /// The first trigger at or after `from` in a lower-cased line.
-    pub(super) fn next_trigger(&self, lower: &[u8], from: usize) -> Option<(usize, ShapeSet)> {
-        let found = self.literals.find(Input::new(lower).range(from..))?;
-        Some((found.start(), self.shapes[found.pattern().as_usize()]))
+    /// The first trigger at or after `from`.
+    pub(super) fn next_trigger(&self, line: &[u8], from: usize) -> Option<(usize, RuleSet)> {
+        let (start, literal) = self.triggers.find(line, from)?;
+        Some((start, self.triggered[literal]))
+    }
+
+    pub(super) fn find_shapes(&self, line: &[u8], triggered: RuleSet, edits: &mut Vec<Edit>) {
+        let mut shapes = triggered & !(KERNEL | NAMES | PROCESSES);
+        if triggered & KERNEL != 0 || unnamed::next_trace(line).is_some() {
+            unnamed::find_in_commands(line, edits);
+        }
+        if random::next_long_run(line, 0).is_some() {
+            unnamed::find_long_words(line, edits);
+            shapes |= self.for_long_runs;
+        }
+        while shapes != 0 {
+            self.finders[shapes.trailing_zeros() as usize].find(line, edits);
+            shapes &= shapes - 1;
+        }
     }
 
     /// Whether no rule can apply anywhere in the text.
     pub(super) fn ignores(&self, text: &str) -> bool {
-        self.site.patterns.is_empty()
-            && self.before_trigger(text.to_ascii_lowercase().as_bytes()) == text.len()
+        self.site.patterns.is_empty() && self.before_trigger(text.as_bytes()) == text.len()
     }
 
     pub(super) fn kind_of(&self, name: &[u8]) -> Option<Kind> {
@@ -68,13 +102,6 @@ impl Rules {
             names::kind_of(name)
         }
     }
-}
-
-fn search_for(literals: &[&str]) -> AhoCorasick {
-    AhoCorasick::builder()
-        .match_kind(MatchKind::LeftmostFirst)
-        .build(literals)
-        .expect("an automaton has room for two billion states")
 }
 
 /// A listed name also matches as a flag, and after a prefix such as `example.com/`.

@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use super::line::{Continues, Line};
-use super::private_key;
-use super::rules::Rules;
-use super::shapes::SHAPES;
+use super::processes::Processes;
+use super::rules::{NAMES, PROCESSES, RuleSet, Rules};
+use super::{json, private_key};
 use crate::edit::{Edit, Editor, MASK, Piece};
-use crate::text::{Margin, contains, is_space, skip_back};
+use crate::text::{Margin, at, contains, is_space, skip_back};
 
 /// How far back a name or command is remembered, for a value that is folded onto a later line.
 const TAIL: usize = 160;
@@ -17,12 +17,12 @@ const LONG_STRING_LINES: usize = 200;
 
 pub(super) struct Scanner {
     rules: Arc<Rules>,
-    lower: Vec<u8>,
     /// The end of the previous line, if a rule was triggered there.
     tail: Vec<u8>,
     tail_is_continued: bool,
     value: Option<OpenValue>,
     in_private_key: bool,
+    processes: Processes,
 }
 
 /// A secret value that may go on in lines indented further than its key.
@@ -36,9 +36,7 @@ struct OpenValue {
 impl Editor for Scanner {
     fn edit(&mut self, piece: Piece<'_>, edits: &mut Vec<Edit>) {
         self.rules.site.find_patterns(piece.bytes, edits);
-        lower_into(&mut self.lower, piece.bytes);
-        let triggered = self.rules.before_trigger(&self.lower) < self.lower.len();
-        if !triggered && self.is_idle() {
+        if self.is_idle() && self.rules.before_trigger(piece.bytes) == piece.bytes.len() {
             return;
         }
         let margin = piece.starts_line.then(|| Margin::of(piece.bytes));
@@ -47,10 +45,19 @@ impl Editor for Scanner {
         if piece.ends_line {
             self.in_private_key = in_private_key;
         }
-        if self.continue_value(piece, margin, edits) {
+        let in_value = self.continue_value(piece, margin, edits);
+        let (mut triggered, earlier) = (0, edits.len());
+        if in_value {
             self.tail.clear();
         } else {
-            self.scan(piece, margin, edits);
+            triggered = self.scan(piece, margin, edits);
+        }
+        let in_process = !self.processes.is_idle();
+        if triggered & PROCESSES != 0 || in_process {
+            self.processes.find(piece, edits);
+        }
+        if piece.starts_line && !in_process {
+            json::confine(piece.bytes, text, &mut edits[earlier..]);
         }
     }
 
@@ -58,8 +65,7 @@ impl Editor for Scanner {
         if !self.is_idle() || !self.rules.site.patterns.is_empty() {
             return 0;
         }
-        lower_into(&mut self.lower, next);
-        self.rules.before_trigger(&self.lower)
+        self.rules.before_trigger(next)
     }
 
     fn drops_uninspected(&self) -> bool {
@@ -71,16 +77,19 @@ impl Scanner {
     pub(super) fn new(rules: Arc<Rules>) -> Scanner {
         Scanner {
             rules,
-            lower: Vec::new(),
             tail: Vec::new(),
             tail_is_continued: false,
             value: None,
             in_private_key: false,
+            processes: Processes::default(),
         }
     }
 
     fn is_idle(&self) -> bool {
-        self.tail.is_empty() && self.value.is_none() && !self.in_private_key
+        self.tail.is_empty()
+            && self.value.is_none()
+            && !self.in_private_key
+            && self.processes.is_idle()
     }
 
     /// Returns whether the whole piece belongs to a value begun on an earlier line.
@@ -118,7 +127,8 @@ impl Scanner {
     }
 
     /// Scans the piece, joined to the previous line's tail if it reads as its continuation.
-    fn scan(&mut self, piece: Piece<'_>, margin: Option<Margin>, edits: &mut Vec<Edit>) {
+    /// Returns the rules that were triggered.
+    fn scan(&mut self, piece: Piece<'_>, margin: Option<Margin>, edits: &mut Vec<Edit>) -> RuleSet {
         let continued = self.tail_is_continued;
         let folds = margin.is_some_and(|it| continued || it.key > it.content);
         let mut joined = std::mem::take(&mut self.tail);
@@ -138,14 +148,19 @@ impl Scanner {
         };
 
         let mut found = Vec::new();
-        let (last_trigger, continues) = self.apply_rules(&line, &mut found);
+        let (triggered, last_trigger, continues) = self.apply_rules(&line, &mut found);
         for mut edit in found.into_iter().filter(|edit| edit.range.end > fold) {
             let new_part = edit.range.start.max(fold)..edit.range.end;
             // A quote that was never closed must not swallow the next key.
             let runs_away = edit.range.start < fold && has_key(&joined[new_part.clone()]);
+            // Nor may a flag without a value.
+            let is_key = fold > 0
+                && edit.range.start == fold
+                && joined[new_part.end - 1] == b':'
+                && is_space(at(&joined, new_part.end));
             // A second pass must not widen the masks of the first.
             let done = contains(&joined[new_part.clone()], MASK);
-            if !runs_away && !done {
+            if !runs_away && !is_key && !done {
                 edit.range = new_part.start - fold + start..new_part.end - fold + start;
                 edits.push(edit);
             }
@@ -158,21 +173,24 @@ impl Scanner {
             });
             self.keep_tail(joined, last_trigger);
         }
+        triggered
     }
 
     fn apply_rules(
-        &mut self,
+        &self,
         line: &Line<'_>,
         edits: &mut Vec<Edit>,
-    ) -> (Option<usize>, Option<Continues>) {
-        lower_into(&mut self.lower, line.bytes);
+    ) -> (RuleSet, Option<usize>, Option<Continues>) {
         let (mut last_trigger, mut continues) = (None, None);
-        let mut shapes = 0;
+        let mut rules = 0;
         let (mut from, mut names_from) = (0, 0);
-        while let Some((index, triggered)) = self.rules.next_trigger(&self.lower, from) {
-            (from, last_trigger) = (index + 1, Some(index));
-            shapes |= triggered;
-            if index < names_from {
+        while let Some((index, triggered)) = self.rules.next_trigger(line.bytes, from) {
+            from = index + 1;
+            if triggered != PROCESSES {
+                last_trigger = Some(index);
+            }
+            rules |= triggered;
+            if triggered & NAMES == 0 || index < names_from {
                 continue;
             }
             let name = line.name_around(index);
@@ -183,15 +201,11 @@ impl Scanner {
                 edits.extend(found.edit);
             }
         }
-        for (index, shape) in SHAPES.iter().enumerate() {
-            if shapes & (1 << index) != 0 {
-                shape.find(line.bytes, edits);
-            }
-        }
+        self.rules.find_shapes(line.bytes, rules, edits);
         if let Some(Continues::Quoted(_) | Continues::Plain) = continues {
             last_trigger = None;
         }
-        (last_trigger, continues)
+        (rules, last_trigger, continues)
     }
 
     fn keep_tail(&mut self, mut line: Vec<u8>, last_trigger: Option<usize>) {
@@ -207,11 +221,6 @@ impl Scanner {
         }
         self.tail = line;
     }
-}
-
-fn lower_into(lower: &mut Vec<u8>, bytes: &[u8]) {
-    lower.clear();
-    lower.extend(bytes.iter().map(u8::to_ascii_lowercase));
 }
 
 fn has_key(text: &[u8]) -> bool {
