@@ -33,7 +33,7 @@ fn each_link_leads_somewhere() {
         .filter(|name| name.ends_with(".md"))
         .map(|name| ("docs/", name));
     for (folder, name) in
-        pages.chain(["README.md", "CONTRIBUTING.md", "SECURITY.md"].map(|it| ("", it.into())))
+        pages.chain(["README.md", "CHANGELOG.md", "CONTRIBUTING.md", "SECURITY.md"].map(|it| ("", it.into())))
     {
         for found in link.captures_iter(&read(&format!("{folder}{name}"))) {
             assert!(
