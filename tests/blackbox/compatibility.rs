@@ -22,7 +22,10 @@ struct Oracle<'a> {
 
 impl<'a> Oracle<'a> {
     fn new(lab: &'a Lab, arguments: &[&str]) -> Self {
-        let run = gather(lab, &[&["--no-redact"], arguments].concat());
+        let run = gather(
+            lab,
+            &[&["--no-redact", "--skip=diagnosis"], arguments].concat(),
+        );
         let mut unchecked = BTreeSet::from_iter(run.exits(0).complete());
         for own in [
             "gather/journal.jsonl",

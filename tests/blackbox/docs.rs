@@ -32,9 +32,15 @@ fn each_link_leads_somewhere() {
         .into_keys()
         .filter(|name| name.ends_with(".md"))
         .map(|name| ("docs/", name));
-    for (folder, name) in
-        pages.chain(["README.md", "CHANGELOG.md", "CONTRIBUTING.md", "SECURITY.md"].map(|it| ("", it.into())))
-    {
+    for (folder, name) in pages.chain(
+        [
+            "README.md",
+            "CHANGELOG.md",
+            "CONTRIBUTING.md",
+            "SECURITY.md",
+        ]
+        .map(|it| ("", it.into())),
+    ) {
         for found in link.captures_iter(&read(&format!("{folder}{name}"))) {
             assert!(
                 in_project(&format!("{folder}{}", &found[1])).exists(),

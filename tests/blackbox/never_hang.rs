@@ -82,7 +82,7 @@ fn a_hung_report_is_kept_and_tried_again_in_safe_mode() {
         run.exits(3)
             .has_problem(&["gpu-0006 timed-out"])
             .incomplete(),
-        [partial]
+        [partial, "nvidia-bug-report_gpu-0006.log.gz"]
     );
     assert!(run.text(partial).starts_with("bug report of gpu-0006"));
     assert!(

@@ -96,11 +96,15 @@ fn execs_on(lab: &Lab, node: u32) -> usize {
 fn a_healthy_node_gives_every_file_in_few_execs() {
     let lab = lab!();
     let run = gather(&lab, &["--only", "node-runtime,gpu-health,device-usage"]);
-    assert_eq!(run.exits(0).notes(), [""; 0]);
+    let notes = run.exits(0).notes();
+    assert!(
+        notes.iter().all(|it| it.contains("was rotated")),
+        "{notes:#?}"
+    );
     for node in 0..8 {
         assert_holds(&run, node, &OF_THE_NODE);
         assert_holds(&run, node, &OF_THE_DRIVER);
-        assert_lacks(&run, node, &["dmesg.previous.log", "rotated-logs.log"]);
+        assert_lacks(&run, node, &["dmesg.previous.log"]);
         assert_training_job_is_named(&run, node);
         assert_eq!(of_node(&run, node, "dmesg.log").contains("Xid"), node == 2);
         assert!(of_node(&run, node, "nvidia-smi-q.txt").contains(&format!("GPU-a1b2{node:04}-")));

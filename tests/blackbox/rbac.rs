@@ -99,6 +99,14 @@ fn the_rules_are_enough_and_each_is_needed() {
         "spec": {"containers": [{"name": "main", "image": "lab.invalid/operand:v1"}]},
     });
     lab.apply(&spare.to_string());
+    // A DaemonSet is read only where a pod with a companion's labels names one.
+    let mut labelled = spare;
+    let owner = json!({"apiVersion": "apps/v1", "kind": "DaemonSet", "name": "nfd", "uid": "1"});
+    labelled["metadata"] = json!({
+        "name": "nfd", "namespace": "default", "labels": {"app": "nfd-worker"},
+        "ownerReferences": [owner],
+    });
+    lab.apply(&labelled.to_string());
     lab.apply(&offline(&["rbac"]).exits(0).stdout);
     let account = format!("system:serviceaccount:{NS}:gather");
     gather_all(

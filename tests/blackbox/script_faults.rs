@@ -155,7 +155,10 @@ fn every_kind_of_driver_pod_is_found_once() {
         &real_pod("vgpu", labels, &[("of-another-name", "exec sleep 999")]),
     );
 
-    gather(&lab, &["--only", "bug-report"]).exits(0);
+    let run = gather(&lab, &["--only", "bug-report"]);
+    // That pod is not privileged, so it cannot hide its tools.
+    crate::support::assert_some_line(&run.exits(0).notes(), &["gpu-0000", "forced safe mode"]);
+    assert_eq!(record(&lab, "fabric-swept"), [""; 0]);
     let mut reports = record(&lab, "reports-run");
     reports.sort();
     assert_eq!(

@@ -47,7 +47,7 @@ pub enum Share {
     Unquestioned,
     /// The file is of no node so far, which leaves it to the first shard.
     FirstShards,
-    /// Its plugin has seen the output of one of this run's nodes, and may have used it here.
+    /// Its plugin has seen this run's nodes or their output, and may have used that here.
     PresumedOwn,
     /// A job of a node that this run is not about was to feed the file.
     Others,

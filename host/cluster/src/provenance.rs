@@ -47,10 +47,11 @@ impl Cluster {
         let bindings = self.current(&query).await?;
         let subjects = || items(&bindings["items"]).flat_map(|it| items(&it["subjects"]));
         let is_bound = |pod: &Value| {
+            let account = pod["spec"]["serviceAccountName"].as_str();
             subjects().any(|subject| {
                 subject["kind"] == "ServiceAccount"
                     && subject["namespace"] == pod["metadata"]["namespace"]
-                    && subject["name"] == pod["spec"]["serviceAccountName"]
+                    && subject["name"] == account.unwrap_or("default")
             })
         };
         Ok(pods.parse_all()?.iter().any(is_bound))

@@ -19,6 +19,7 @@ use crate::{Progress, lock};
 pub(crate) struct Context {
     pub(crate) run: Arc<Run>,
     pub(crate) manifest: Arc<Manifest>,
+    pub(crate) is_built_in: bool,
     pub(crate) settings: BTreeMap<String, String>,
     pub(crate) target: Option<String>,
     pub(crate) progress: Arc<Progress>,
@@ -31,8 +32,8 @@ pub(crate) struct Context {
     pub(crate) is_idle: AtomicBool,
     pub(crate) started: Instant,
     pub(crate) captured_bytes: Arc<AtomicUsize>,
-    /// Whether any output of a node has gone to the plugin itself.
-    pub(crate) has_captured: AtomicBool,
+    /// Whether the plugin has been given a node's output, or a list of only this run's nodes.
+    pub(crate) has_seen_own_nodes: AtomicBool,
 }
 
 impl Context {

@@ -52,6 +52,7 @@ pub struct Options {
 
 pub struct Assignment {
     pub plugin: Plugin,
+    pub is_built_in: bool,
     /// Those that differ from the manifest's defaults.
     pub settings: BTreeMap<String, String>,
     /// A plugin whose target could not be resolved does not run.
@@ -116,6 +117,7 @@ async fn run_plugin(
     let context = Arc::new(Context {
         run: run.clone(),
         manifest: given.plugin.manifest.clone(),
+        is_built_in: given.is_built_in,
         settings: given.settings,
         target: given.target.clone().unwrap_or_default(),
         progress: given.progress,
@@ -126,7 +128,7 @@ async fn run_plugin(
         is_idle: false.into(),
         started: Instant::now(),
         captured_bytes: Arc::default(),
-        has_captured: false.into(),
+        has_seen_own_nodes: false.into(),
     });
     warn_of_a_short_cap(&context);
     let has_work = run.options.chosen.has_cluster_wide() || context.manifest.reaches_nodes();

@@ -37,6 +37,10 @@ fn collect() -> Result {
     )) = attempts.next_ended()
     {
         let failure = job.wait().err();
+        let said = job.diagnostics();
+        if let Some(line) = said.lines().find(|it| it.starts_with("forced safe mode")) {
+            report::note(Some(&node), line);
+        }
         let can_fall_back = command != SAFE;
         match failure.as_ref().map(|failure| failure.kind.as_str()) {
             // It hung, the module is not loaded, or the GPUs must be left alone. Unless it is the

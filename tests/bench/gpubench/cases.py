@@ -17,7 +17,8 @@ from gpulab.workloads import OPERATOR_POD
 from . import programs
 from .measure import Bench, Contender, Sample, at_least, at_most, time_of
 
-LOGS = "--only=operand-logs"
+# No peer diagnoses.
+LOGS = ("--only=operand-logs", "--skip=diagnosis")
 SCRIPTS_SET = "--only=cluster,nvidiadriver,operand-logs,bug-report,device-usage"
 REPORT_SECONDS = 60
 # Last by name, so that only their sickness can bring them forward.
@@ -40,7 +41,7 @@ def throughput(bench: Bench) -> None:
 
 
 def logs(bench: Bench) -> None:
-    gather, fetch = bench.gather("gather, operand-logs", LOGS), curl(bench)
+    gather, fetch = bench.gather("gather, operand-logs", *LOGS), curl(bench)
     inspect = [programs.oc(), "adm", "inspect", f"ns/{NAMESPACE}", "--dest-dir=inspect"]
     dump = ["kubectl", "cluster-info", "dump", "--namespaces", NAMESPACE, "--output-directory=dump"]
     oc, kubectl = Contender("oc adm inspect", inspect), Contender("kubectl cluster-info dump", dump)
@@ -86,9 +87,9 @@ def reports(bench: Bench) -> None:
 
 
 def far(bench: Bench) -> None:
-    for name, plugins in [("operand-logs", LOGS), ("script's set", SCRIPTS_SET)]:
-        near = bench.gather(f"{name}, near", plugins)
-        away = bench.gather(f"{name}, 40 ms away", plugins, user="far")
+    for name, plugins in [("operand-logs", *LOGS), ("script's set", SCRIPTS_SET)]:
+        near = bench.gather(f"{name}, near", *plugins)
+        away = bench.gather(f"{name}, 40 ms away", *plugins, user="far")
         bench.compare(near, away)
         at_most("times the near time", away.seconds / near.seconds, 1.25)
 
@@ -127,7 +128,7 @@ def all_plugins(bench: Bench) -> None:
 
 
 def many_logs(bench: Bench) -> None:
-    gather, fetch = bench.gather("gather, operand-logs", LOGS), curl(bench)
+    gather, fetch = bench.gather("gather, operand-logs", *LOGS), curl(bench)
     bench.compare(gather, fetch)
     at_most("times curl's time", gather.seconds / fetch.seconds, 1.2)
     if hundred := bench.earlier.get("logs"):
@@ -154,7 +155,7 @@ def answer_another_client(bench: Bench) -> None:
     with ThreadPoolExecutor(1) as pool:
         asking = pool.submit(keep_asking)
         try:
-            bench.run(bench.gather("gather", LOGS))
+            bench.run(bench.gather("gather", *LOGS))
         finally:
             ended.set()
         waits = asking.result()

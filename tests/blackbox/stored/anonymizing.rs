@@ -30,7 +30,7 @@ fn assert_anonymized(run: &Run) {
 #[test]
 fn an_anonymized_run_keeps_the_evidence_and_no_identity() {
     let lab = lab!();
-    let mut run = gather(&lab, &["--anonymize"]);
+    let mut run = crate::support::gather_all(&lab, "admin", &["--anonymize"]);
     assert_anonymized(run.exits(0));
     let report = run.text("nvidia-bug-report_anon-node-0003.log.gz");
     assert!(report.contains("bug report of anon-node-0003") && report.contains("Xid"));

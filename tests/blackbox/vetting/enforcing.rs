@@ -150,6 +150,7 @@ fn with_no_policy_a_terminal_is_asked() {
 fn a_refused_analyzer_that_only_did_not_name_is_a_note() {
     let lab = lab!();
     let mut desk = Desk::new();
+    desk.write("p.toml", "[redaction]\n");
     desk.gather("plugin approve nvidiadriver --policy p.toml")
         .exits(0);
     let run = desk.collect(&lab, "--policy p.toml --only nvidiadriver");

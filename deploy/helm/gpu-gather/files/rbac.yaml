@@ -163,6 +163,12 @@ dra:
     verbs:
     - list
   - apiGroups:
+    - apps
+    resources:
+    - daemonsets
+    verbs:
+    - get
+  - apiGroups:
     - resource.k8s.io
     resources:
     - deviceclasses
@@ -371,6 +377,12 @@ operand-logs:
       - get
 operator-state:
   cluster:
+  - apiGroups:
+    - apps
+    resources:
+    - daemonsets
+    verbs:
+    - get
   - apiGroups:
     - ""
     resources:

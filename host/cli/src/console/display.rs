@@ -53,7 +53,11 @@ impl Display {
 
     fn show(&self, line: &str) {
         let line = crate::invocation::as_typed(line);
-        let _ = self.0.bars.suspend(|| writeln!(stderr(), "{line}"));
+        // Not `suspend`, which panics once the terminal is gone.
+        let _ = match self.0.bars.is_hidden() {
+            true => writeln!(stderr(), "{line}"),
+            false => self.0.bars.println(line),
+        };
     }
 }
 

@@ -47,6 +47,7 @@ pub(crate) async fn resolve(
         .into_iter()
         .zip(targets)
         .map(|(loaded, target)| Assignment {
+            is_built_in: loaded.file.is_none(),
             plugin: loaded.plugin,
             settings: loaded.settings,
             target: match loaded.refusal {

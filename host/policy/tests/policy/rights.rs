@@ -24,6 +24,7 @@ fn a_role_leaves_out_what_the_cluster_role_allows() {
     assert_eq!(
         rules(EVERYTHING),
         [
+            "* daemonsets get",
             "* nodes get,list",
             "* pods list",
             "default events get,list",

@@ -115,10 +115,8 @@ fn end_of_dump_line(text: &[u8], index: usize) -> Option<usize> {
     is_dump.then_some(end)
 }
 
-/// Logs are full of digests and container IDs, so hexadecimal counts only after a prefix.
+/// Anything can follow an issuer's prefix. Elsewhere, logs are full of digests and container IDs.
 fn may_be_token(run: &[u8], previous: u8) -> bool {
-    if run.iter().all(u8::is_ascii_hexdigit) {
-        return matches!(previous, b'_' | b'-' | b'.');
-    }
-    run.iter().any(u8::is_ascii_digit) || is_random(run)
+    let is_mixed = || run.iter().any(u8::is_ascii_digit) || is_random(run);
+    matches!(previous, b'_' | b'-' | b'.') || !run.iter().all(u8::is_ascii_hexdigit) && is_mixed()
 }

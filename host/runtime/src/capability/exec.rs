@@ -166,6 +166,7 @@ impl wit::Host for Guest {
         let route = budget::short(route)?;
         let nodes = self.ask(async |context| route::nodes(context, &route).await);
         self.record_answer(format!("find {route} pods"), &nodes)?;
+        self.context.has_seen_own_nodes.store(true, Relaxed);
         Ok(nodes.map_err(Into::into))
     }
 

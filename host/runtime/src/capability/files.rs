@@ -204,8 +204,8 @@ impl wit::HostFile for Guest {
     fn close(&mut self, file: Resource<File>) -> Result<()> {
         self.with_open_file(&file, |file| Ok(file.flush()?))?;
         if let File::Open(file) = self.table.delete(file)? {
-            // The plugin may have made its text from what it captured, without saying so.
-            if self.context.has_captured.load(Relaxed) {
+            // The plugin may have made its text from what it has seen, without saying so.
+            if self.context.has_seen_own_nodes.load(Relaxed) {
                 file.learn(Share::PresumedOwn);
             }
             file.close();

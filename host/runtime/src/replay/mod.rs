@@ -12,6 +12,7 @@ use gather_bundle::JobKey;
 use gather_bundle::stored::{Recorded, Recording};
 use gather_cluster::{Failure, Kind};
 
+use crate::context::Context;
 use crate::work::job::{Outcome, Task};
 
 /// The request under which a plugin's reading of the clock is recorded.
@@ -21,6 +22,8 @@ const PREFIXED: &str = " --prefix";
 pub struct Replay {
     recording: Recording,
     by_request: HashMap<Identity, usize>,
+    /// The commands, by their plugins and their names there.
+    by_name: HashMap<(String, Identity), usize>,
 }
 
 /// Leaves out who asked, so that a new plugin can be tried on what other plugins collected.
@@ -36,6 +39,13 @@ impl Identity {
     fn of(key: &JobKey) -> Self {
         Self {
             request: key.command.as_ref().unwrap_or(&key.request).clone(),
+            ..Self::by_name(key)
+        }
+    }
+
+    fn by_name(key: &JobKey) -> Self {
+        Self {
+            request: key.request.clone(),
             pod: key.pod.clone(),
             container: key.container.clone(),
         }
@@ -47,13 +57,18 @@ impl Replay {
         // A denial says something of the plugin that asked, and nothing of the cluster.
         let of_cluster = |recorded: &Recorded| Kind::parse(&recorded.job.outcome) != Kind::Denied;
         let jobs = recording.jobs().iter().enumerate();
-        let by_request = jobs
-            .filter(|(_, recorded)| recorded.is_usable() && of_cluster(recorded))
-            .map(|(index, recorded)| (Identity::of(&recorded.job.key), index))
-            .collect();
+        let (mut by_request, mut by_name) = (HashMap::new(), HashMap::new());
+        for (index, recorded) in jobs.filter(|(_, it)| it.is_usable() && of_cluster(it)) {
+            let key = &recorded.job.key;
+            by_request.insert(Identity::of(key), index);
+            if key.command.is_some() {
+                by_name.insert((key.plugin.clone(), Identity::by_name(key)), index);
+            }
+        }
         Self {
             recording,
             by_request,
+            by_name,
         }
     }
 
@@ -68,11 +83,20 @@ impl Replay {
     pub(crate) fn answer(&self, mut task: Task) {
         let key = task.context.run.bundle.redact_key(task.key.clone());
         let found = self.find(&key).or_else(|| self.find(&task.key));
+        // A default plugin's commands keep their meaning from version to version.
+        let version = self.other_version(&task.context);
+        let found = found.or_else(|| version.and_then(|_| self.find_by_name(&key)));
         let (recorded, copied) = match found {
             Some(recorded) => (recorded, self.recording.copy(recorded, &mut task.sink)),
             None => match self.log_in_other_form(&key) {
                 Some(recorded) => (recorded, self.convert_log(recorded, &key, &mut task.sink)),
-                None => return task.finish_now(Err(Failure::unrecorded()).into()),
+                None => {
+                    let is_new = version.filter(|_| key.command.is_some());
+                    let failure = is_new.map_or_else(Failure::unrecorded, |version| {
+                        Kind::Absent.because(format!("version {version} did not run this here"))
+                    });
+                    return task.finish_now(Err(failure).into());
+                }
             },
         };
         let result = copied.map_err(Failure::from).and(result_of(recorded));
@@ -86,6 +110,20 @@ impl Replay {
     fn find(&self, key: &JobKey) -> Option<&Recorded> {
         let index = self.by_request.get(&Identity::of(key))?;
         Some(&self.recording.jobs()[*index])
+    }
+
+    fn find_by_name(&self, key: &JobKey) -> Option<&Recorded> {
+        let index = self
+            .by_name
+            .get(&(key.plugin.clone(), Identity::by_name(key)))?;
+        Some(&self.recording.jobs()[*index])
+    }
+
+    /// The version of this default plugin that made the bundle, if it is not the present one.
+    fn other_version(&self, context: &Context) -> Option<&str> {
+        let mut plugins = self.recording.manifest().plugins.iter();
+        let then = &plugins.find(|it| it.name == context.name())?.version;
+        (context.is_built_in && *then != context.manifest.version).then_some(then)
     }
 
     /// The same log, with the prefix if it is wanted without, and the other way round.

@@ -135,7 +135,7 @@ impl Task {
         match &self.sink {
             Sink::Section(section) => section.learn(Share::Own),
             Sink::Capture(_) if self.node.is_some() => {
-                self.context.has_captured.store(true, Relaxed);
+                self.context.has_seen_own_nodes.store(true, Relaxed);
             }
             _ => {}
         }
