@@ -8,21 +8,22 @@ use http_body_util::BodyExt;
 use kube::client::Body;
 use serde_json::Value;
 
-use crate::health::names_kubelet;
-use crate::{Cluster, Failure, Kind};
+use crate::failure::Hop;
+use crate::health::{Breakers, Channel};
+use crate::{Cluster, Failure, Kind, Node, Source};
 
 pub(crate) const JSON: &str = "application/json";
-/// About 16 s, to outlast the restart of an API server.
+/// These take about 16 s, which outlasts the restart of an API server.
 const ATTEMPTS: u32 = 8;
 const ATTEMPTS_AT_KUBELET: u32 = 3;
-/// A server that asks for patience is healthy, so it gets more of it.
+/// A server that throttles is healthy, so it gets more attempts.
 const ATTEMPTS_WHEN_THROTTLED: u32 = 10;
 const LONGEST_PAUSE: Duration = Duration::from_secs(10);
-/// Far above a page of any list; only a server that ignores `limit` gets near it.
+/// This is far more than a page of any list. Only a server that ignores `limit` gets near it.
 const MAX_ANSWER_BYTES: usize = 512 << 20;
 const MAX_ERROR_BYTES: usize = 64 << 10;
 
-/// Why one attempt gave no answer to use.
+/// Why one attempt failed.
 #[derive(Debug)]
 pub(crate) enum Refusal {
     Status {
@@ -45,9 +46,10 @@ impl Refusal {
         matches!(self, Self::Status { code: 500.., message, .. } if names_kubelet(message))
     }
 
-    /// `right` names what RBAC would have to allow, in words that are the same for every pod.
+    /// `right` names what RBAC would have to allow. It names no pod, so that a missing right is
+    /// reported once.
     pub(crate) fn into_failure(self, right: &str) -> Failure {
-        match self {
+        let failure = match self {
             Self::Transport(failure) => failure,
             Self::Status { code, message, .. } => match code {
                 403 if message.contains(" cannot ") => {
@@ -59,15 +61,19 @@ impl Refusal {
                 429 | 500.. => Kind::Unreachable.because(format!("{message} (HTTP {code})")),
                 _ => Kind::Failed.because(message),
             },
+        };
+        match names_kubelet(&failure.message) {
+            true => failure.at(Hop::Kubelet),
+            false => failure,
         }
     }
 
-    /// Whether another attempt would be of no use.
+    /// Whether a retry would be pointless.
     pub(crate) fn is_final(&self) -> bool {
         self.pause(1).is_none()
     }
 
-    /// How long to wait before the next attempt, if there is to be one.
+    /// Returns the pause before the next attempt, or `None` if there should be no more.
     fn pause(&self, attempts_made: u32) -> Option<Duration> {
         let (allowed, asked) = match self {
             _ if self.names_kubelet() => (ATTEMPTS_AT_KUBELET, None),
@@ -105,7 +111,8 @@ impl From<kube::Error> for Refusal {
     }
 }
 
-/// Doubles from a quarter of a second, with jitter so that refused requests do not return together.
+/// Returns the pause before a retry. It doubles from 0.25 s to 4 s, with jitter so that requests
+/// which failed together do not retry together.
 pub fn backoff(attempts_made: u32) -> Duration {
     let base = Duration::from_millis(125 << attempts_made.min(5));
     base.mul_f32(0.75 + fastrand::f32() / 2.0)
@@ -129,16 +136,28 @@ pub(crate) async fn with_retries<T, F: Future<Output = Result<T, Refusal>>>(
 }
 
 impl Cluster {
-    /// A whole answer, for requests that the API server answers itself.
+    pub(crate) fn client(&self) -> Result<&kube::Client, Refusal> {
+        match &self.0.source {
+            Source::Live(client) => Ok(client),
+            Source::Replayed(_) => Err(Refusal::Transport(Failure::unrecorded())),
+        }
+    }
+
+    /// Returns the circuit breakers for requests that go through to the node's kubelet.
+    pub(crate) fn breakers<'a>(&'a self, node: &'a Node, channel: Channel) -> Breakers<'a> {
+        Breakers::new(&self.0.api_health, &node.kubelet_health, channel)
+    }
+
+    /// Fetches a whole answer, with retries. Use it for what the API server answers itself.
     pub(crate) async fn fetch(&self, path: &str, accept: &str) -> Result<Vec<u8>, Refusal> {
-        let _slot = self.0.schedule.request_slot().await;
+        let _permit = self.0.api_requests.acquire().await;
         let attempt = || async {
             let body = self.open(path, accept).await?.into_body();
             let answer = self.read_all(body, MAX_ANSWER_BYTES).await;
             answer.map_err(Refusal::Transport)
         };
         match with_retries(attempt).await {
-            // One dead connection of the pool must not cost a list that everything rests on.
+            // The pooled connection may have been dead, and much depends on a list, so try again.
             Err(Refusal::Transport(failure)) if failure.kind == Kind::TimedOut => {
                 with_retries(attempt).await
             }
@@ -146,7 +165,7 @@ impl Cluster {
         }
     }
 
-    /// One attempt, up to the headers of a successful answer.
+    /// Makes one attempt, and returns when the headers of a successful answer have arrived.
     pub(crate) async fn open(&self, path: &str, accept: &str) -> Result<Response<Body>, Refusal> {
         let request = Request::get(path).header(header::ACCEPT, accept);
         let request = request.body(Body::from(Vec::new())).map_err(malformed)?;
@@ -165,7 +184,7 @@ impl Cluster {
         })
     }
 
-    /// The next bytes of a body, or `None` at its end.
+    /// Returns the next bytes of a body, or `None` at its end.
     pub(crate) async fn read(&self, body: &mut Body) -> Result<Option<Bytes>, Failure> {
         while let Some(frame) = self.unless_silent(body.frame()).await? {
             let frame = frame.map_err(|error| Kind::Unreachable.because_of(&error))?;
@@ -188,6 +207,7 @@ impl Cluster {
         Ok(all)
     }
 
+    /// Fails if `work` takes longer than a request may stay silent.
     pub(crate) async fn unless_silent<T>(
         &self,
         work: impl Future<Output = T>,
@@ -198,11 +218,26 @@ impl Cluster {
     }
 }
 
+/// Whether a server's message is about a kubelet. The API server reports a kubelet that it cannot
+/// reach with the same status as its own faults, 500, so only the text tells them apart.
+pub(crate) fn names_kubelet(message: &str) -> bool {
+    let signs = [
+        "/containerLogs/",
+        "/exec/",
+        "/portForward/",
+        "dial",
+        "kubelet",
+        "proxy error",
+        "No agent",
+    ];
+    signs.iter().any(|sign| message.contains(sign))
+}
+
 pub(crate) fn malformed(error: http::Error) -> Refusal {
     Refusal::Transport(Kind::Failed.because_of(&error))
 }
 
-/// A path and its query. Pairs with an empty value are left out.
+/// Joins a path and its query. Pairs with an empty value are left out.
 pub(crate) fn url(path: &str, pairs: &[(&str, &str)]) -> String {
     let mut query = form_urlencoded::Serializer::new(String::new());
     query.extend_pairs(pairs.iter().filter(|(_, value)| !value.is_empty()));
@@ -212,7 +247,7 @@ pub(crate) fn url(path: &str, pairs: &[(&str, &str)]) -> String {
     }
 }
 
-/// A server's message without the query of a URL that it quotes, which can be a whole script.
+/// Shortens a server's message. A quoted URL loses its query, which can hold a whole script.
 pub(crate) fn brief(message: &str) -> String {
     let without_query = |part: &str| match part.split_once('?') {
         Some((url, _)) if url.starts_with("http") => url.to_owned(),
@@ -252,6 +287,20 @@ mod tests {
     fn retry_after_is_obeyed_up_to_a_bound() {
         assert_eq!(status(429, 3).pause(1), Some(Duration::from_secs(3)));
         assert_eq!(status(503, 86_400).pause(1), Some(LONGEST_PAUSE));
+    }
+
+    #[test]
+    fn a_server_error_is_blamed_on_the_kubelet_only_if_it_is_about_one() {
+        let hop = |message: &str| {
+            let refusal = Refusal::Status {
+                code: 500,
+                message: message.to_owned(),
+                retry_after: None,
+            };
+            refusal.into_failure("get pods/log").hop
+        };
+        assert_eq!(hop("error dialing backend: EOF"), Hop::Kubelet);
+        assert_eq!(hop("etcdserver: leader changed"), Hop::ApiServer);
     }
 
     #[test]

@@ -1,20 +1,18 @@
 //! The WebSocket of exec and port-forward, whose messages start with a channel number.
 
 use std::pin::Pin;
-use std::sync::OnceLock;
-use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use bytes::Bytes;
 use futures::{Sink, SinkExt, Stream, StreamExt};
 use tokio_tungstenite::tungstenite::{Error, Message};
 
-use crate::api::{JSON, Refusal, malformed, with_retries};
-use crate::health::names_kubelet;
+use crate::api::{JSON, Refusal, malformed, names_kubelet, with_retries};
 use crate::{Cluster, Failure, Kind};
 
-/// A gateway error or a dropped connection can be a passing fault.
+/// One try is not enough, because a gateway error or a dropped connection can be transient.
 const TRIES_BEFORE_BLAMING_A_PROXY: u32 = 4;
-/// The reason that the client library gives to an error whose body is not JSON.
+/// The `reason` that kube sets on an error whose body is not JSON.
 const NOT_A_STATUS: &str = "Failed to parse error data";
 
 trait Duplex: Stream<Item = Result<Message, Error>> + Sink<Message, Error = Error> {}
@@ -23,14 +21,8 @@ impl<T: Stream<Item = Result<Message, Error>> + Sink<Message, Error = Error>> Du
 
 pub(crate) struct Channels(Pin<Box<dyn Duplex + Send>>);
 
-/// What the run has learnt of whether WebSockets get through to the API server.
-#[derive(Default)]
-pub(crate) struct Upgrades {
-    have_worked: AtomicBool,
-    refusal: OnceLock<Failure>,
-}
-
 impl Cluster {
+    /// Opens the WebSocket, with retries. `right` names what RBAC must allow.
     pub(crate) async fn channels(&self, path: &str, right: &str) -> Result<Channels, Failure> {
         let suspicions = AtomicU32::new(0);
         let attempt = || async {
@@ -41,12 +33,16 @@ impl Cluster {
                 Ok(connection) => return Ok(connection),
                 Err(error) => error,
             };
-            let is_suspect = may_be_a_proxys(&error);
+            let is_suspect = may_come_from_a_proxy(&error);
             let refusal = Refusal::from(error);
             if is_suspect && self.refuses_only_upgrades().await {
                 let is_last = refusal.is_final();
                 if suspicions.fetch_add(1, Relaxed) + 1 == TRIES_BEFORE_BLAMING_A_PROXY || is_last {
-                    let blamed = self.0.upgrades.refusal.get_or_init(|| blame(refusal));
+                    let blamed = self
+                        .0
+                        .upgrades
+                        .refusal
+                        .get_or_init(|| proxy_failure(refusal));
                     return Err(Refusal::Transport(blamed.clone()));
                 }
             }
@@ -63,16 +59,16 @@ impl Cluster {
         self.0.upgrades.refusal.get().cloned().map_or(Ok(()), Err)
     }
 
-    /// Tells a refusal of WebSockets from an outage, in which plain requests fail as well.
+    /// Whether plain requests work while no upgrade has. In an outage both would fail.
     async fn refuses_only_upgrades(&self) -> bool {
         let have_worked = || self.0.upgrades.have_worked.load(Relaxed);
         !have_worked() && self.open("/version", JSON).await.is_ok() && !have_worked()
     }
 }
 
-/// The API server gives its own refusals as a `Status`. It asks for an upgrade only if something
-/// on the way has removed those headers.
-fn may_be_a_proxys(error: &kube::Error) -> bool {
+/// The API server sends its own errors as a `Status` object. It complains of a missing upgrade only
+/// if something on the way has removed those headers.
+fn may_come_from_a_proxy(error: &kube::Error) -> bool {
     let kube::Error::Api(status) = error else {
         return true;
     };
@@ -82,7 +78,7 @@ fn may_be_a_proxys(error: &kube::Error) -> bool {
     (is_about_upgrade || is_foreign) && status.code != 429 && !names_kubelet(&status.message)
 }
 
-fn blame(refusal: Refusal) -> Failure {
+fn proxy_failure(refusal: Refusal) -> Failure {
     let answer = match refusal {
         Refusal::Status { code: 0, .. } => "an answer in JSON".to_owned(),
         Refusal::Status { code, .. } => format!("HTTP {code}"),
@@ -95,7 +91,8 @@ fn blame(refusal: Refusal) -> Failure {
 }
 
 impl Channels {
-    /// `None` once the stream has closed. Safe to drop half-way: no message is lost.
+    /// Returns the next message and its channel, or `None` once the stream has closed.
+    /// This is cancel safe: dropping the future loses no message.
     pub(crate) async fn next(&mut self) -> Option<(u8, Bytes)> {
         loop {
             match self.0.next().await?.ok()? {
@@ -108,7 +105,7 @@ impl Channels {
         }
     }
 
-    /// Gives whether it could be sent.
+    /// Returns whether the message could be sent.
     pub(crate) async fn send(&mut self, channel: u8, bytes: &[u8]) -> bool {
         let message = Message::binary([&[channel], bytes].concat());
         self.0.send(message).await.is_ok()

@@ -1,21 +1,15 @@
-//! Finds where the server keeps a resource. Only the one group is asked, so a broken aggregated
-//! API elsewhere does no harm, and a kind that is not installed is absent rather than forbidden.
+//! Finds the API path of a resource. Only the resource's own group is queried, so a broken
+//! aggregated API elsewhere does no harm. A kind that is not installed is reported as absent, even
+//! to a user who would be forbidden to read it.
 
 use std::sync::Arc;
 
+use gather_kube::Json;
 use serde_json::Value;
 
 use crate::api::JSON;
+use crate::query::Served;
 use crate::{Cluster, Failure, Kind};
-
-pub(crate) struct Served {
-    /// `/api/v1`, or `/apis/GROUP/VERSION`.
-    pub(crate) base: String,
-    pub(crate) plural: String,
-    pub(crate) api_version: String,
-    pub(crate) kind: String,
-    pub(crate) namespaced: bool,
-}
 
 impl Cluster {
     pub(crate) async fn discover(&self, resource: &str) -> Result<Served, Failure> {
@@ -32,13 +26,13 @@ impl Cluster {
                 Err(failure) if failure.kind == Kind::Absent => continue,
                 listed => listed?,
             };
-            let mut resources = listed["resources"].as_array().into_iter().flatten();
+            let mut resources = listed["resources"].items().iter();
             if let Some(found) = resources.find(|entry| entry["name"] == plural) {
                 return Ok(Served {
                     base,
                     plural: plural.to_owned(),
                     api_version,
-                    kind: found["kind"].as_str().unwrap_or_default().to_owned(),
+                    kind: found["kind"].text().to_owned(),
                     namespaced: found["namespaced"] == true,
                 });
             }
@@ -46,13 +40,13 @@ impl Cluster {
         Err(absent())
     }
 
-    /// The group's versions, the preferred one first.
+    /// Returns the group's versions, the preferred one first.
     async fn versions(&self, group: &str) -> Result<Vec<String>, Failure> {
         if group.is_empty() {
             return Ok(vec!["v1".to_owned()]);
         }
         let page = self.discovery_page(&format!("/apis/{group}")).await?;
-        let all = page["versions"].as_array().into_iter().flatten();
+        let all = page["versions"].items().iter();
         let versions = std::iter::once(&page["preferredVersion"]).chain(all);
         Ok(versions
             .filter_map(|entry| entry["version"].as_str())

@@ -1,20 +1,20 @@
-//! The exec protocol.
+//! Kubernetes' exec protocol, which runs one command in a container.
 
 use std::io::Write;
 use std::time::Duration;
 
 use bytes::Bytes;
-use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
+use gather_kube::Json;
 use serde_json::Value;
 
 use crate::api::brief;
 use crate::channels::Channels;
-use crate::summary::items;
+use crate::runner::in_query;
 use crate::{Cluster, Failure, Kind, PodSummary, Step};
 
 const MAX_DIAGNOSTIC_BYTES: usize = 4 << 10;
 
-/// The caller vouches that the names are single path segments.
+/// The address of a container. The caller must check that each name is one path segment.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct ContainerRef {
     pub node: String,
@@ -38,7 +38,7 @@ pub struct PlainResult {
 
 pub(crate) struct Exec(Channels);
 
-/// The last few kilobytes of what a command printed beside its result.
+/// The last few kilobytes of a command's stderr.
 #[derive(Default)]
 pub(crate) struct Diagnostics(Vec<u8>);
 
@@ -75,8 +75,8 @@ impl Cluster {
         Ok(Exec(self.channels(&path, &right).await?))
     }
 
-    /// For a container with no shell. Nothing proves that the output is whole, and nothing ends
-    /// the command if it hangs.
+    /// Runs a command without the runner, for a container that has no shell. Nothing then proves
+    /// that the output is complete, and nothing kills the command if it hangs.
     pub async fn exec_plain(
         &self,
         target: &ContainerRef,
@@ -109,10 +109,10 @@ impl Cluster {
 }
 
 impl Exec {
-    /// Safe to drop half-way: no message is lost.
-    pub(crate) async fn receive(&mut self, patience: Duration) -> Result<Received, Failure> {
-        // Pings come from the API server and say nothing of the node, so they buy no time.
-        let received = tokio::time::timeout(patience, async {
+    /// Waits for the next message. This is cancel safe: dropping the future loses no message.
+    pub(crate) async fn receive(&mut self, timeout: Duration) -> Result<Received, Failure> {
+        // Pings come from the API server, not the node, so they do not reset the timeout.
+        let received = tokio::time::timeout(timeout, async {
             while let Some((channel, bytes)) = self.0.next().await {
                 match channel {
                     1 => return Received::Stdout(bytes),
@@ -123,7 +123,7 @@ impl Exec {
             }
             Received::Closed
         });
-        let silent = |_| Kind::TimedOut.because(format!("no answer for {patience:.0?}"));
+        let silent = |_| Kind::TimedOut.because(format!("no answer for {timeout:.0?}"));
         received.await.map_err(silent)
     }
 
@@ -137,7 +137,7 @@ impl Diagnostics {
         self.0.extend_from_slice(bytes);
         let excess = self.0.len().saturating_sub(MAX_DIAGNOSTIC_BYTES);
         if excess > 0 {
-            // Half a line may be a secret without the name by which redaction knows it.
+            // Drop whole lines: half a line may hold a secret without the name that gives it away.
             let newline = memchr::memchr(b'\n', &self.0[excess..]);
             match newline {
                 Some(offset) => drop(self.0.drain(..=excess + offset)),
@@ -151,16 +151,7 @@ impl Diagnostics {
     }
 }
 
-/// Proxies limit a URL's length, so this escapes only what RFC 3986 or Go's parser demands.
-pub(crate) fn in_query(command: &[String]) -> String {
-    #[rustfmt::skip]
-    const ESCAPED: &AsciiSet = &CONTROLS
-        .add(b'"').add(b'#').add(b'%').add(b'&').add(b'+').add(b';').add(b'<').add(b'>')
-        .add(b'[').add(b'\\').add(b']').add(b'^').add(b'`').add(b'{').add(b'|').add(b'}');
-    let pair = |word: &String| format!("&command={}", utf8_percent_encode(word, ESCAPED));
-    String::from_iter(command.iter().map(pair)).replace(' ', "+")
-}
-
+/// Whether the container runtime's error says that the program does not exist.
 pub(crate) fn lacks_program(reason: &str) -> bool {
     reason.contains("executable file")
         || reason.contains("exec: ") && reason.contains("no such file or directory")
@@ -171,7 +162,10 @@ fn exit_status(json: &[u8]) -> Result<i32, String> {
     if status["status"] == "Success" {
         return Ok(0);
     }
-    let cause = items(&status["details"]["causes"]).find(|cause| cause["reason"] == "ExitCode");
+    let cause = status["details"]["causes"]
+        .items()
+        .iter()
+        .find(|cause| cause["reason"] == "ExitCode");
     let code = cause.and_then(|cause| cause["message"].as_str()?.parse().ok());
     code.ok_or_else(|| brief(status["message"].as_str().unwrap_or("no status")))
 }

@@ -5,7 +5,7 @@
 
 use memchr::memmem;
 
-/// A survivor's frame carries a kernel stack.
+/// The longest frame reports a process that survived SIGKILL, with its kernel stack.
 const MAX_FRAME_BYTES: usize = 16 << 10;
 
 #[derive(Debug, PartialEq, Eq)]
@@ -16,7 +16,7 @@ pub(crate) enum Piece {
 
 pub(crate) struct Frames {
     marker: Vec<u8>,
-    /// What may turn out to be the start of a frame.
+    /// Bytes that may turn out to be the start of a frame.
     held: Vec<u8>,
 }
 

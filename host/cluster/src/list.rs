@@ -1,4 +1,4 @@
-//! A fetched list. Its objects wait on disk; memory holds only their names.
+//! A fetched list. Its objects are kept on disk, and memory holds only their names.
 
 use std::fs::File;
 use std::io::{self, BufWriter, Write};
@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use crate::{Failure, Kind};
 
-/// One file for all lists, since descriptors are scarce on macOS.
+/// All lists share one file, because macOS allows few open files.
 pub(crate) struct Scratch {
     file: File,
     end: AtomicU64,
@@ -51,7 +51,7 @@ impl List {
         let written = self.scratch.file.write_all_at(&json, offset);
         written.map_err(|e| Kind::Failed.because(format!("cannot keep a list on disk: {e}")))?;
         self.items.push(Item {
-            name: object["metadata"]["name"].as_str().unwrap_or("").into(),
+            name: gather_kube::object::name(object).into(),
             offset,
             bytes: json.len(),
             redactions,
@@ -86,8 +86,8 @@ impl List {
         self.indices().map(|i| self.parse(i)).collect()
     }
 
-    /// Prints these objects as `kubectl get -o yaml` does, and gives their count of redactions.
-    /// With no `list_kind` there is no list around them.
+    /// Prints these objects as `kubectl get -o yaml` does, and returns their number of redactions.
+    /// Without a `list_kind`, they are not wrapped in a list.
     pub fn write_yaml(
         &self,
         indices: &[usize],

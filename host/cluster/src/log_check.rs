@@ -1,4 +1,4 @@
-//! Proves that a log arrived whole.
+//! Proves that a log arrived complete.
 //!
 //! When the stream between API server and kubelet is cut, a log ends as a clean 200 at the end of
 //! a line. So its newest line is asked for first, and the stream has to get that far. The proof
@@ -10,12 +10,13 @@ use crate::log_line::Line;
 use crate::logs::Received;
 use crate::{Cluster, Failure, Kind, LogRequest};
 
-/// A line of a log that was cut can be cut at the same place again; a short one hardly.
+/// A longer last line without a newline counts as cut, because two requests could both be cut at
+/// the same place in it. For a short line that is very unlikely.
 const MAX_UNTERMINATED_BYTES: usize = 8 << 10;
 
 impl Cluster {
-    /// One attempt. It succeeds only if `output` got every line that the log had when it began.
-    /// What was written before a failure is a true beginning of the log.
+    /// Makes one attempt. It succeeds only if `output` got every line that the log had at the
+    /// start. What was written before a failure is an exact prefix of the log.
     pub async fn fetch_log(
         &self,
         request: &LogRequest,
@@ -24,13 +25,13 @@ impl Cluster {
         let newest = self.find_line(request, ("tailLines", "1"), |_| false).await;
         let newest = match newest {
             Ok(line) => Some(line),
-            // The log is still worth having, though nothing can prove it.
+            // The log is still worth having, though it cannot be proven complete.
             Err(failure) if failure.kind == Kind::CutShort => None,
             Err(failure) => return Err(failure),
         };
         let mut received = self.stream_log(request, newest.as_ref(), output).await?;
         let proof = self.prove(request, newest, &received).await;
-        // Half a line could hold half a secret, which redaction would not know.
+        // Half a line could hold half a secret, which redaction would not recognize.
         if !proof.as_ref().is_err_and(|it| it.kind == Kind::CutShort) {
             received.write_rest(output)?;
         }
@@ -62,9 +63,11 @@ impl Cluster {
         is_whole.then_some(()).ok_or_else(cut)
     }
 
-    /// Whether nothing up to `newest` comes after `ours`. A whole stream can lack `newest`: the
-    /// log may have been rotated since, or that was only the last part of a line, since runtimes
-    /// store some lines in parts and `tailLines` counts parts.
+    /// Whether no line is missing between `ours`, the last line received, and `newest`.
+    ///
+    /// A complete stream can lack `newest` for two reasons. The log may have been rotated since.
+    /// Or `newest` was only the end of a line, because runtimes store long lines in parts and
+    /// `tailLines` counts parts.
     async fn ends_at(
         &self,
         request: &LogRequest,

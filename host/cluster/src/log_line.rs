@@ -1,8 +1,8 @@
-//! Enough of a log's line to recognize it in another answer, however long it is.
+//! A fixed-size fingerprint of a log line, by which the line is recognized in another answer.
 
 use jiff::Timestamp;
 
-/// Enough for a timestamp, and for the whole of the kubelet's own messages.
+/// This fits a timestamp, or a whole error message from the kubelet.
 const HEAD_BYTES: usize = 400;
 const TAIL_BYTES: usize = 64;
 
@@ -13,7 +13,7 @@ const LOG_IS_GONE: [&str; 3] = [
     "failed to open log file ",
 ];
 
-/// Empty before a log's first byte.
+/// A line's length, start and end. It is empty until the log's first byte has arrived.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Line {
     pub(crate) bytes: usize,
@@ -41,7 +41,7 @@ impl Line {
         self.bytes == 0
     }
 
-    /// Whether it has its newline.
+    /// Whether the line's newline has arrived.
     pub(crate) fn is_complete(&self) -> bool {
         self.tail.ends_with(b"\n")
     }
@@ -58,7 +58,7 @@ impl Line {
         self.bytes < whole.bytes && text_bytes.is_some_and(ends_it)
     }
 
-    /// The kubelet's message, if this is one in place of a log.
+    /// Returns the line if it is an error that the kubelet sent in place of a log.
     pub(crate) fn says_log_is_gone(&self) -> Option<String> {
         let starts = |text: &&str| self.head.starts_with(text.as_bytes());
         let message = || String::from_utf8_lossy(&self.head).trim().to_owned();

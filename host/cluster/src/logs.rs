@@ -9,7 +9,7 @@ use crate::health::Channel;
 use crate::log_line::{Line, pieces};
 use crate::{Cluster, ContainerRef, Failure, Kind};
 
-/// What the kubelet says, with status 400, of a log that does not exist.
+/// The kubelet's messages, with status 400, for a log that does not exist.
 const NO_SUCH_LOG: [&str; 5] = [
     "not found",
     "is waiting to start",
@@ -17,7 +17,7 @@ const NO_SUCH_LOG: [&str; 5] = [
     "is terminated",
     "is not valid for pod",
 ];
-/// The start of a line waits for its end, unless it grows longer than this.
+/// An unfinished line is held back until it ends or grows longer than this.
 const MAX_HELD_BYTES: usize = 256 << 10;
 
 #[derive(Clone, Debug)]
@@ -29,12 +29,12 @@ pub struct LogRequest {
     pub since: Option<Timestamp>,
 }
 
-/// What a log's stream has brought so far.
+/// The state of a log's stream so far.
 #[derive(Default)]
 pub(crate) struct Received {
     pub(crate) last_line: Line,
     pub(crate) lines: u64,
-    /// Whether the line that was the newest before the stream began is among them.
+    /// Whether the line that was the newest before the stream began has arrived.
     pub(crate) has_newest: bool,
     prefix: String,
     /// Bytes that are not written yet. Between two reads, that is a line that has not ended.
@@ -58,7 +58,7 @@ impl Received {
             self.last_line.follow(piece);
             self.has_newest |= newest == Some(&self.last_line) && self.last_line.is_complete();
             let is_due = self.last_line.is_complete() || self.last_line.bytes > MAX_HELD_BYTES;
-            if is_due && self.instead_of_log().is_none() {
+            if is_due && self.kubelet_error().is_none() {
                 ready = self.held.len();
             }
         }
@@ -68,7 +68,8 @@ impl Received {
         Ok(())
     }
 
-    fn instead_of_log(&self) -> Option<String> {
+    /// Returns the error message that the kubelet sent in place of the log, if it did.
+    fn kubelet_error(&self) -> Option<String> {
         (self.lines == 1).then(|| self.last_line.says_log_is_gone())?
     }
 
@@ -116,7 +117,13 @@ impl LogRequest {
 }
 
 impl Cluster {
-    /// Writes the log's finished lines, and looks out for `newest` among them.
+    /// Whether the run has given up on the node's logs for now, so that a retry would fail at once.
+    pub fn has_given_up_on_logs(&self, node: &str) -> bool {
+        let node = self.node(node);
+        self.breakers(&node, Channel::Logs).check().is_err()
+    }
+
+    /// Writes the log's finished lines, and watches for `newest` among them.
     pub(crate) async fn stream_log(
         &self,
         request: &LogRequest,
@@ -134,13 +141,13 @@ impl Cluster {
         if received.last_line.bytes > MAX_HELD_BYTES {
             received.end_line(output)?;
         }
-        match received.instead_of_log() {
+        match received.kubelet_error() {
             Some(message) => Err(Kind::Absent.because(message)),
             None => streamed.map(|()| received),
         }
     }
 
-    /// Hands each line to `wanted` until it says yes, and gives that line, or else the last one.
+    /// Returns the first line that `wanted` accepts, or else the last line.
     pub(crate) async fn find_line(
         &self,
         request: &LogRequest,
@@ -158,7 +165,7 @@ impl Cluster {
         Ok(line)
     }
 
-    /// Reads while `on_bytes` says true.
+    /// Reads the log for as long as `on_bytes` returns true.
     async fn read_log(
         &self,
         request: &LogRequest,
@@ -182,7 +189,7 @@ impl Cluster {
                 .await
                 .map_err(|refusal| request.failure(refusal))
         };
-        let response = self.reach(&node, Channel::Logs, request).await?;
+        let response = self.breakers(&node, Channel::Logs).guard(request).await?;
 
         let mut body = response.into_body();
         loop {

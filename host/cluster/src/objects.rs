@@ -1,32 +1,29 @@
-//! Get, list and server-side tables.
+//! Reads objects: single ones, cached lists, and tables that the server formats.
 
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use futures::future::BoxFuture;
+use gather_kube::Json;
 use gather_print::{Table, TableOptions};
 use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
 use crate::api::{JSON, url};
-use crate::discovery::Served;
+use crate::cluster::NamesByNode;
 use crate::pod_changes::KnownRuns;
-use crate::summary::items;
-use crate::{Cluster, Failure, Kind, List, NodeSummary, PodSummary, Query, Source, gpu};
+use crate::query::Served;
+use crate::{Cluster, Failure, Kind, List, NodeSummary, PodSummary, Pods, Query, Source, gpu};
 
 const PAGE_ITEMS: &str = "250";
 const TABLE: &str = "application/json;as=Table;v=v1;g=meta.k8s.io";
 const MAX_RESTARTS: u32 = 3;
 const EXPIRED: u16 = 410;
 
-/// The pods of one namespace, by name.
-pub type Pods = BTreeMap<String, PodSummary>;
-pub(crate) type NamesByNode = BTreeMap<String, Vec<String>>;
-
 enum Page<'a> {
     Next(&'a [u8]),
-    /// The pages so far belong to a snapshot that the server no longer has.
+    /// The continue token has expired, so the pages so far must be discarded.
     Restart,
 }
 
@@ -44,7 +41,7 @@ struct PageMetadata {
 }
 
 impl Cluster {
-    /// Fetched once per run, whoever asks.
+    /// Returns the redacted objects. Each query is fetched once per run, whoever asks.
     pub async fn list(&self, query: &Query) -> Result<Arc<List>, Failure> {
         let fetch = Box::pin(self.fetch_list(query));
         self.0.lists.get(query.clone(), fetch).await
@@ -55,13 +52,13 @@ impl Cluster {
             let list = self.list(&Query::of("pods").within(namespace)).await?;
             let pods = list.parse_all::<PodSummary>()?.into_iter();
             let pods: Pods = pods.map(|pod| (pod.name.clone(), pod)).collect();
-            self.bring_forward(gpu::sick(&[], [&pods]));
+            self.mark_sick(gpu::sick_nodes(&[], [&pods]));
             Ok(Arc::new(pods))
         };
         self.0.pods.get(namespace.to_owned(), index).await
     }
 
-    /// The names of the namespace's pods on that node.
+    /// Returns the names of the namespace's pods on that node.
     pub async fn pods_on(&self, namespace: &str, node: &str) -> Result<Vec<String>, Failure> {
         let index = async {
             let mut by_node = NamesByNode::new();
@@ -80,13 +77,41 @@ impl Cluster {
     pub async fn nodes(&self) -> Result<Arc<Vec<NodeSummary>>, Failure> {
         let index = async {
             let nodes = self.list(&Query::of("nodes")).await?.parse_all()?;
-            self.bring_forward(gpu::sick(&nodes, []));
+            self.mark_sick(gpu::sick_nodes(&nodes, []));
             Ok(Arc::new(nodes))
         };
         self.0.nodes.get((), index).await
     }
 
-    /// One object as it is now, unfiltered: for the host's own decisions, never for output.
+    /// Returns the sick nodes, as far as the user may list nodes and the `target` namespace's pods.
+    pub async fn sick_nodes(&self, target: &str) -> Arc<BTreeSet<String>> {
+        let find = async {
+            let (nodes, pods) = futures::join!(self.nodes(), self.pods(target));
+            let (nodes, pods) = (nodes.unwrap_or_default(), pods.unwrap_or_default());
+            Ok(Arc::new(gpu::sick_nodes(&nodes, [&*pods])))
+        };
+        let found = self.0.sick_nodes.get(target.to_owned(), find).await;
+        found.unwrap_or_default()
+    }
+
+    /// Returns the sick nodes from cached lists, without a request.
+    pub fn nodes_seen_sick(&self) -> BTreeSet<String> {
+        let nodes = self.0.nodes.finished().pop();
+        let nodes = nodes.and_then(|(_, nodes)| nodes.ok()).unwrap_or_default();
+        let targets = self.0.pods.finished();
+        let pods = targets.iter().filter_map(|(_, pods)| pods.as_deref().ok());
+        gpu::sick_nodes(&nodes, pods)
+    }
+
+    /// The scheduler lets the jobs of marked nodes go first, even those that are already waiting.
+    fn mark_sick(&self, nodes: BTreeSet<String>) {
+        for name in nodes {
+            self.node(&name).mark_sick();
+        }
+    }
+
+    /// Fetches an object as it is now, bypassing the cache. It is not redacted, so use it only for
+    /// the host's own decisions and never for output.
     pub async fn current(&self, query: &Query) -> Result<Value, Failure> {
         let path = query.path(&self.discover(&query.resource).await?)?;
         let body = self.fetch(&path, JSON).await;
@@ -94,7 +119,7 @@ impl Cluster {
         Ok(serde_json::from_slice(&body)?)
     }
 
-    /// The rows whose names `keep` accepts, and the count of redactions.
+    /// Returns the rows whose names `keep` accepts, and the number of redactions.
     pub async fn table(
         &self,
         query: &Query,
@@ -117,7 +142,7 @@ impl Cluster {
             };
             let mut page: Value = serde_json::from_slice(body)?;
             for row in page["rows"].as_array_mut().into_iter().flatten() {
-                // Never printed, so what it hides is not counted.
+                // The rest of the metadata is never printed, so it must not count as redacted.
                 if let Some(Value::Object(metadata)) = row.pointer_mut("/object/metadata") {
                     metadata.retain(|key, _| key == "name" || key == "namespace");
                 }
@@ -154,14 +179,14 @@ impl Cluster {
                 Ok(())
             }
             Page::Next(body) if query.name.is_some() => {
-                self.keep(body, &served, addressed, &mut list)
+                self.add_to_list(body, &served, addressed, &mut list)
             }
             Page::Next(body) => {
                 let items = serde_json::from_slice::<Paged<'_>>(body)?.items;
                 let mut items = items.into_iter().flatten();
                 items.try_for_each(|item| match &known {
-                    Some(known) if !known.lack_a_run_of(item.get())? => Ok(()),
-                    _ => self.keep(item.get().as_bytes(), &served, addressed, &mut list),
+                    Some(known) if !known.has_changed(item.get())? => Ok(()),
+                    _ => self.add_to_list(item.get().as_bytes(), &served, addressed, &mut list),
                 })
             }
         };
@@ -169,7 +194,8 @@ impl Cluster {
         Ok(Arc::new(list))
     }
 
-    /// By the list that `query` asks for again. Boxed, since the two functions call each other.
+    /// Returns the container runs in the first list, with which a `changed` query is compared.
+    /// The future is boxed because this and `list` call each other.
     fn runs_known_to(&self, query: &Query) -> BoxFuture<'_, Result<KnownRuns, Failure>> {
         let first = Query {
             changed: false,
@@ -178,8 +204,9 @@ impl Cluster {
         Box::pin(async move { KnownRuns::of(&*self.list(&first).await?) })
     }
 
-    /// `addressed` objects are those to which the host sends requests.
-    fn keep(
+    /// Redacts an object and adds it to `list`. If the object is `addressed`, the host sends
+    /// requests to it, so redaction must leave its names alone.
+    fn add_to_list(
         &self,
         json: &[u8],
         served: &Served,
@@ -187,7 +214,7 @@ impl Cluster {
         list: &mut List,
     ) -> Result<(), Failure> {
         let mut fields: serde_json::Map<String, Value> = serde_json::from_slice(json)?;
-        // The items of built-in lists come without these two.
+        // The items of built-in lists come without `kind` and `apiVersion`.
         fields.entry("kind").or_insert(served.kind.as_str().into());
         let api_version = served.api_version.as_str();
         fields.entry("apiVersion").or_insert(api_version.into());
@@ -255,7 +282,10 @@ impl Cluster {
 
 fn address_of(object: &Value) -> Vec<Value> {
     let (metadata, spec) = (&object["metadata"], &object["spec"]);
-    let containers = items(&spec["initContainers"]).chain(items(&spec["containers"]));
+    let containers = spec["initContainers"]
+        .items()
+        .iter()
+        .chain(spec["containers"].items());
     let names = [&metadata["name"], &metadata["namespace"], &spec["nodeName"]];
     names
         .into_iter()

@@ -1,4 +1,4 @@
-//! Tells in which pods a container has started or ended between two lists.
+//! Finds the pods in which a container has started or ended between two lists.
 
 use std::collections::HashSet;
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -8,7 +8,7 @@ use serde::de::IgnoredAny;
 
 use crate::{Failure, List};
 
-/// The runs of containers that a list showed, as one hash for each pod.
+/// The state of each pod's containers in one list, as a hash for each pod.
 pub(crate) struct KnownRuns(HashSet<u64>);
 
 #[derive(Deserialize)]
@@ -55,14 +55,15 @@ impl KnownRuns {
         Ok(Self(known))
     }
 
-    pub(crate) fn lack_a_run_of(&self, pod_json: &str) -> Result<bool, Failure> {
+    /// Whether a container of the pod has started or ended since the list was fetched.
+    pub(crate) fn has_changed(&self, pod_json: &str) -> Result<bool, Failure> {
         let runs = serde_json::from_str::<Pod>(pod_json)?.runs();
         Ok(runs.is_some_and(|runs| !self.0.contains(&runs)))
     }
 }
 
 impl Pod {
-    /// `None` if no container has run yet.
+    /// Hashes the containers' states, or returns `None` if no container has run yet.
     fn runs(&self) -> Option<u64> {
         let status = &self.status;
         let groups = [

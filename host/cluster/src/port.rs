@@ -1,5 +1,5 @@
 //! An HTTP GET through a port-forward: channel 0 of the WebSocket is the TCP stream, and channel 1
-//! says why there is none.
+//! carries errors.
 
 use std::io::Write;
 use std::time::Duration;
@@ -14,6 +14,7 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt, DuplexStream};
 use crate::api::brief;
 use crate::channels::Channels;
 use crate::health::Channel;
+use crate::schedule::Permit;
 use crate::{Cluster, ContainerRef, Failure, Kind};
 
 const BUFFER_BYTES: usize = 64 << 10;
@@ -26,14 +27,16 @@ pub struct PortRequest {
     pub pod: ContainerRef,
     pub port: u16,
     pub path: String,
-    /// For the whole answer. A profile is silent for as long as it is being taken.
+    /// The time limit for the whole answer. Silence is no fault, since a profile sends nothing
+    /// while it is being taken.
     pub timeout: Duration,
 }
 
 impl Cluster {
-    /// One attempt. HTTP's own framing proves the body whole.
+    /// Makes one attempt. HTTP's own framing proves that the body is complete.
     pub async fn get_from_port(
         &self,
+        permit: &Permit<'_>,
         request: &PortRequest,
         output: &mut (dyn Write + Send),
     ) -> Result<(), Failure> {
@@ -42,8 +45,8 @@ impl Cluster {
         let right = format!("get and create pods/portforward in {}", pod.namespace);
         let node = self.node(&pod.node);
         let open = self.channels(&path, &right);
-        let open = self.0.schedule.paced_start(&node, false, open);
-        let opened = self.reach(&node, Channel::Ports, open).await;
+        let open = permit.start(false, open);
+        let opened = self.breakers(&node, Channel::Ports).guard(open).await;
         let channels = opened.map_err(|failure| match failure.kind {
             Kind::Absent => Kind::Unreachable.because(format!("the pod is gone: {failure}")),
             _ => failure,
@@ -56,7 +59,7 @@ impl Cluster {
             match futures::future::select(relay, get).await {
                 Either::Right((result, _)) => result,
                 Either::Left((None, get)) => get.await,
-                // A runtime may also complain of a connection that has done its work.
+                // A runtime may report an error even though the whole answer has arrived.
                 Either::Left((Some(reason), get)) => get.await.map_err(|f| match f.kind {
                     Kind::CutShort => refusal(*port, &reason),
                     _ => f,
@@ -69,7 +72,7 @@ impl Cluster {
     }
 }
 
-/// Ends when the pod's side does, with the runtime's reason if it gave one.
+/// Copies bytes both ways until the pod's side closes. Returns the runtime's error, if it sent one.
 async fn relay(mut channels: Channels, mut stream: DuplexStream) -> Option<String> {
     let mut greeted = [false; 2];
     let mut outgoing = vec![0; 4 << 10];

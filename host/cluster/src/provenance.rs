@@ -1,11 +1,11 @@
-//! Whether an administrator installed a pod. Anyone who may make a pod can give it any label and
-//! name any owner, so the proof has to be in another object.
+//! Checks whether an administrator installed a pod. Anyone who may create a pod can give it any
+//! label and name any owner, so the proof has to come from another object.
 
 use std::collections::BTreeSet;
 
+use gather_kube::{Json, object};
 use serde_json::Value;
 
-use crate::summary::items;
 use crate::{Cluster, Failure, Kind, List, Query};
 
 /// A pod's claim that a DaemonSet owns it.
@@ -17,7 +17,7 @@ struct OwnerClaim {
 }
 
 impl Cluster {
-    /// The namespaces in which an existing DaemonSet owns one of `pods`.
+    /// Returns the namespaces in which an existing DaemonSet owns one of `pods`.
     pub async fn namespaces_of_daemons(&self, pods: &List) -> Result<BTreeSet<String>, Failure> {
         let mut claims = BTreeSet::new();
         for index in pods.indices() {
@@ -25,14 +25,14 @@ impl Cluster {
         }
         let mut namespaces = BTreeSet::new();
         for claim in claims {
-            if !namespaces.contains(&claim.namespace) && self.is_true(&claim).await? {
+            if !namespaces.contains(&claim.namespace) && self.is_confirmed(&claim).await? {
                 namespaces.insert(claim.namespace);
             }
         }
         Ok(namespaces)
     }
 
-    async fn is_true(&self, claim: &OwnerClaim) -> Result<bool, Failure> {
+    async fn is_confirmed(&self, claim: &OwnerClaim) -> Result<bool, Failure> {
         let query = Query::of("daemonsets.apps").within(&claim.namespace);
         match self.current(&query.named(&claim.name)).await {
             Ok(daemon_set) => Ok(daemon_set["metadata"]["uid"] == *claim.uid),
@@ -45,7 +45,12 @@ impl Cluster {
     pub(crate) async fn has_cluster_role(&self, pods: &List) -> Result<bool, Failure> {
         let query = Query::of("clusterrolebindings.rbac.authorization.k8s.io");
         let bindings = self.current(&query).await?;
-        let subjects = || items(&bindings["items"]).flat_map(|it| items(&it["subjects"]));
+        let subjects = || {
+            bindings["items"]
+                .items()
+                .iter()
+                .flat_map(|it| it["subjects"].items())
+        };
         let is_bound = |pod: &Value| {
             let account = pod["spec"]["serviceAccountName"].as_str();
             subjects().any(|subject| {
@@ -61,7 +66,9 @@ impl Cluster {
 impl OwnerClaim {
     fn of(pod: &Value) -> Option<Self> {
         let metadata = &pod["metadata"];
-        let owner = items(&metadata["ownerReferences"]).find(|it| it["kind"] == "DaemonSet")?;
+        let owner = object::owners(pod)
+            .iter()
+            .find(|it| it["kind"] == "DaemonSet")?;
         // The name goes into a URL, and the API server does not check it.
         let is_name = |name: &&str| {
             let is_plain = |b: u8| b.is_ascii_alphanumeric() || b == b'-' || b == b'.';

@@ -1,11 +1,10 @@
-//! Which objects to read.
+//! A query says which objects to read.
 
 use std::fmt;
 
-use crate::discovery::Served;
 use crate::{Failure, Kind};
 
-/// The caller vouches that `resource`, `namespace` and `name` are single path segments.
+/// The caller must have checked that `resource`, `namespace` and `name` are single path segments.
 #[derive(Clone, Debug, Default, Hash, PartialEq, Eq)]
 pub struct Query {
     pub resource: String,
@@ -13,8 +12,19 @@ pub struct Query {
     pub name: Option<String>,
     pub labels: String,
     pub fields: String,
-    /// Asks for pods again, and keeps those in which a container has started or ended since.
+    /// Lists the pods again, and keeps those in which a container has started or ended since the
+    /// first list.
     pub changed: bool,
+}
+
+/// Where and how the server offers a resource, as discovery found it.
+pub(crate) struct Served {
+    /// `/api/v1`, or `/apis/GROUP/VERSION`.
+    pub(crate) base: String,
+    pub(crate) plural: String,
+    pub(crate) api_version: String,
+    pub(crate) kind: String,
+    pub(crate) namespaced: bool,
 }
 
 impl Query {
@@ -54,6 +64,7 @@ impl Query {
         Ok(path)
     }
 
+    /// Names the RBAC right that the query needs, for error messages.
     pub(crate) fn right(&self) -> String {
         let verb = if self.name.is_some() { "get" } else { "list" };
         match &self.namespace {

@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 use sha2::{Digest, Sha256};
 
-use crate::exec::in_query;
 use crate::{Failure, Kind};
 
 pub const RUNNER_SCRIPT: &str = include_str!("runner.sh");
@@ -13,6 +13,7 @@ const FOLDER_PREFIX: &str = "/tmp/gather-";
 /// The command line travels in a URL, which proxies limit to 8 KiB. The rest is for the path.
 const MAX_QUERY_BYTES: usize = 7700;
 
+/// One argument of a command.
 #[derive(Clone, Debug)]
 pub enum Word {
     Literal(String),
@@ -20,19 +21,23 @@ pub enum Word {
     InTmp(String),
 }
 
+/// One command of a batch.
 #[derive(Clone, Debug, Default)]
 pub struct Step {
-    /// Put before `argv` to leave the container.
+    /// The words before `argv` that take the command out of the container, such as `chroot /host`.
     pub prefix: Vec<String>,
     pub argv: Vec<Word>,
     pub timeout: Duration,
+    /// A path that must exist for the command to run.
     pub requires: Option<String>,
+    /// The file in the private folder that holds the result, in place of stdout.
     pub output: Option<String>,
     pub merge_stderr: bool,
     pub touches_gpu: bool,
     pub intrusive: bool,
 }
 
+/// How a command ended, or why the runner did not start it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Ending {
     Exited(i32),
@@ -45,19 +50,22 @@ pub enum Ending {
     Stuck,
     /// Another run of gather is using the node's GPUs.
     Occupied,
+    /// The container is too close to its memory limit for an intrusive command.
     LowMemory {
         free_mebibytes: i64,
     },
+    /// Its private folder could not be created.
     NoFolder,
-    /// Its output file could not be read out.
+    /// Its output file could not be read.
     Unread,
 }
 
 /// One use of the runner, with a nonce that names its frames and its folder.
 pub struct Runner {
     pub(crate) nonce: String,
-    /// Of the 15 bytes that a process's name may have. Nodes can share a kernel, as in kind.
-    turn: String,
+    /// The process name that serves as the lock between runs, at most 15 bytes long. It holds a
+    /// hash of the node's name, because nodes can share a kernel, as they do in kind.
+    lock_name: String,
 }
 
 impl Runner {
@@ -66,16 +74,16 @@ impl Runner {
         getrandom::fill(&mut random).map_err(|error| Kind::Failed.because(error.to_string()))?;
         Ok(Self {
             nonce: hex::encode(random),
-            turn: format!("gather-{}", hex::encode(&Sha256::digest(node)[..4])),
+            lock_name: format!("gather-{}", hex::encode(&Sha256::digest(node)[..4])),
         })
     }
 
-    /// Where the private folders of its commands go.
+    /// Returns the folder that holds the commands' private folders.
     pub fn folder(&self) -> String {
         format!("{FOLDER_PREFIX}{}", self.nonce)
     }
 
-    /// How many of these steps one exec can carry; at least the first.
+    /// Returns how many of these steps fit in one exec, which is at least one.
     pub fn capacity(&self, steps: &[Step]) -> usize {
         let fits =
             |count: &usize| in_query(&self.command_line(&steps[..*count])).len() <= MAX_QUERY_BYTES;
@@ -94,7 +102,7 @@ impl Runner {
             &code.join("\n"),
             "gather",
             &self.nonce,
-            &self.turn,
+            &self.lock_name,
             shared,
         ];
         let steps = steps.iter().flat_map(|step| step.arguments(shared));
@@ -102,7 +110,18 @@ impl Runner {
     }
 }
 
-/// The word of a prefix that is most worth sending only once, such as a script.
+/// Encodes a command for the query of an exec URL. Proxies limit a URL's length, so this escapes
+/// only what RFC 3986 or Go's parser demands.
+pub(crate) fn in_query(command: &[String]) -> String {
+    #[rustfmt::skip]
+    const ESCAPED: &AsciiSet = &CONTROLS
+        .add(b'"').add(b'#').add(b'%').add(b'&').add(b'+').add(b';').add(b'<').add(b'>')
+        .add(b'[').add(b'\\').add(b']').add(b'^').add(b'`').add(b'{').add(b'|').add(b'}');
+    let pair = |word: &String| format!("&command={}", utf8_percent_encode(word, ESCAPED));
+    String::from_iter(command.iter().map(pair)).replace(' ', "+")
+}
+
+/// Returns the prefix word, usually a script, that saves the most bytes by being sent only once.
 fn most_repeated(steps: &[Step]) -> Option<&str> {
     let mut savings = BTreeMap::new();
     for word in steps.iter().flat_map(|step| &step.prefix) {
@@ -114,7 +133,8 @@ fn most_repeated(steps: &[Step]) -> Option<&str> {
 }
 
 impl Step {
-    /// Removes a runner's folder. `None` for any other path, which a journal could be made to hold.
+    /// Returns a step that removes a runner's folder. Any other path gives `None`, because the path
+    /// comes from a journal that someone could have edited.
     pub fn removal_of(folder: &str, timeout: Duration) -> Option<Self> {
         let nonce = folder.strip_prefix(FOLDER_PREFIX)?;
         let argv = ["rm", "-rf", folder].map(|word| Word::Literal(word.into()));
@@ -125,7 +145,7 @@ impl Step {
         })
     }
 
-    /// The command line, with `{tmp}` for the private folder.
+    /// Returns the command line, with `{tmp}` for the private folder.
     pub fn words(&self) -> Vec<String> {
         let argv = self.argv.iter().map(|word| match word {
             Word::Literal(text) => text.clone(),
@@ -138,7 +158,7 @@ impl Step {
         self.argv.iter().any(|word| matches!(word, Word::InTmp(_)))
     }
 
-    /// The command line for plain exec, unless the step relies on what only the runner does.
+    /// Returns the command line for plain exec, or `None` if the step needs the runner.
     pub(crate) fn plain_command_line(&self) -> Option<Vec<String>> {
         let guarded = self.requires.is_some() || self.intrusive || self.touches_gpu;
         (!guarded && !self.has_folder()).then(|| self.words())

@@ -1,5 +1,5 @@
-//! A batch of commands under the runner. Only the runner's frames count as proof that output is
-//! whole: when the stream to a kubelet is cut, exec itself reports success.
+//! Follows a batch of commands that `runner.sh` runs. Only the runner's frames prove that output is
+//! complete: when the stream to a kubelet is cut, exec itself reports success.
 
 use std::collections::VecDeque;
 use std::io::{self, Write};
@@ -10,18 +10,19 @@ use flate2::Compression;
 use flate2::write::GzEncoder;
 
 use crate::exec::{Diagnostics, Exec, Received, lacks_program};
+use crate::failure::Hop;
 use crate::frames::{Frames, Piece};
 use crate::health::Channel;
+use crate::schedule::Permit;
 use crate::{Cluster, ContainerRef, Ending, Failure, Kind, Node, Runner, Step};
 
-/// Time for the runner to kill a command that overran, and to say so.
+/// The time that the runner gets to kill a command that overran and to report that.
 const GRACE: Duration = Duration::from_secs(10);
 /// How much of stdout may queue up while the end of a command's stderr is awaited.
 const MAX_QUEUED_PIECES: usize = 64;
-const HUNG_UP: &str = "the kubelet hung up at once";
 
 pub enum Event {
-    /// Of the first step that has not ended.
+    /// Output of the step that is running.
     Output(Vec<u8>),
     Ended(StepEnd),
     /// All steps have ended.
@@ -46,10 +47,10 @@ pub struct Session {
     pieces: VecDeque<Piece>,
     diagnostics: Diagnostics,
     ended_diagnostics: VecDeque<String>,
-    /// Steps that were reported before their stderr ended.
+    /// The number of steps that were reported as ended before their stderr had ended.
     late_diagnostics: usize,
     survivors: Vec<String>,
-    /// Whether the present step's output should be gzip, but comes uncompressed.
+    /// Whether the current step's output should be gzip, but comes uncompressed.
     is_plain: bool,
     closed: bool,
 }
@@ -58,6 +59,7 @@ impl Cluster {
     /// Returns once the runner has answered, or with `None` if the container cannot run it.
     pub async fn start_batch(
         &self,
+        permit: &Permit<'_>,
         target: &ContainerRef,
         runner: &Runner,
         steps: &[Step],
@@ -80,31 +82,32 @@ impl Cluster {
             };
             session.await_hello(self.0.silence).await
         };
-        let greet = self.reach(&node, Channel::Exec, greet);
-        let long = steps.iter().any(|step| step.intrusive);
-        self.0.schedule.paced_start(&node, long, greet).await
+        let greet = self.breakers(&node, Channel::Exec).guard(greet);
+        let is_intrusive = steps.iter().any(|step| step.intrusive);
+        permit.start(is_intrusive, greet).await
     }
 }
 
 impl Session {
-    async fn await_hello(mut self, patience: Duration) -> Result<Option<Self>, Failure> {
+    async fn await_hello(mut self, timeout: Duration) -> Result<Option<Self>, Failure> {
+        let at_kubelet = |message: &str| Kind::Unreachable.because(message).at(Hop::Kubelet);
+        let hung_up = || at_kubelet("the kubelet hung up at once");
         loop {
             while let Some(piece) = self.pieces.pop_front() {
                 if matches!(piece, Piece::Frame(text) if text == "hello") {
                     return Ok(Some(self));
                 }
             }
-            return match self.receive(patience).await? {
-                None if self.closed => Err(Kind::Unreachable.because(HUNG_UP)),
+            return match self.receive(timeout).await? {
+                None if self.closed => Err(hung_up()),
                 None => continue,
                 Some(Ok(126 | 127)) => Ok(None),
                 Some(Err(reason)) if lacks_program(&reason) => Ok(None),
                 Some(Err(reason)) if is_gone(&reason) => Err(Kind::Absent.because(reason)),
-                Some(Err(reason)) => {
-                    Err(Kind::Unreachable
-                        .because(format!("exec through the kubelet failed: {reason}")))
-                }
-                Some(Ok(0)) => Err(Kind::Unreachable.because(HUNG_UP)),
+                Some(Err(reason)) => Err(at_kubelet(&format!(
+                    "exec through the kubelet failed: {reason}"
+                ))),
+                Some(Ok(0)) => Err(hung_up()),
                 Some(Ok(code)) => {
                     let said = self.diagnostics.take();
                     Err(Kind::Failed.because(format!("sh exited with {code}: {}", said.trim())))
@@ -113,12 +116,12 @@ impl Session {
         }
     }
 
-    /// Nothing runs before this. If the stream is gone, [`Session::next`] says so.
+    /// Tells the runner to begin. If the stream is gone, [`Session::next`] reports that.
     pub async fn go(&mut self) {
         self.exec.send_line().await;
     }
 
-    /// Safe to drop half-way. After an error, the step in progress is cut short.
+    /// Waits for the next event, and is cancel safe. An error cuts the current step short.
     pub async fn next(&mut self) -> Result<Event, Failure> {
         loop {
             if let Some(event) = self.ready_event()? {
@@ -127,25 +130,24 @@ impl Session {
             if self.closed && self.pieces.is_empty() {
                 return Err(Kind::CutShort.because("the stream was cut before the command ended"));
             }
-            let patience = self.timeouts.front().copied().unwrap_or_default() + GRACE;
-            self.receive(patience).await?;
+            let timeout = self.timeouts.front().copied().unwrap_or_default() + GRACE;
+            self.receive(timeout).await?;
         }
     }
 
-    /// Asks the runner to kill its commands and remove their folder. True once it says it has.
-    pub async fn stop(&mut self, patience: Duration) -> bool {
+    /// Asks the runner to kill its commands and remove their folder. Returns whether it confirmed.
+    pub async fn stop(&mut self, timeout: Duration) -> bool {
         let confirmed = async {
             let mut asked = self.exec.send_line().await;
             while asked && !self.closed {
-                asked = self.receive(patience).await.is_ok();
-                let is_clean = |piece: Piece| matches!(piece, Piece::Frame(text) if text == "stopped" || text == "done clean");
-                if self.pieces.drain(..).any(is_clean) {
+                asked = self.receive(timeout).await.is_ok();
+                if self.pieces.drain(..).any(confirms_cleanup) {
                     return true;
                 }
             }
             false
         };
-        tokio::time::timeout(patience, confirmed).await == Ok(true)
+        tokio::time::timeout(timeout, confirmed).await == Ok(true)
     }
 
     fn ready_event(&mut self) -> Result<Option<Event>, Failure> {
@@ -198,12 +200,9 @@ impl Session {
         }))
     }
 
-    /// Takes in one message, and gives the status if it was that.
-    async fn receive(
-        &mut self,
-        patience: Duration,
-    ) -> Result<Option<Result<i32, String>>, Failure> {
-        match self.exec.receive(patience).await? {
+    /// Processes one message. If that was the exit status of the exec, returns it.
+    async fn receive(&mut self, timeout: Duration) -> Result<Option<Result<i32, String>>, Failure> {
+        match self.exec.receive(timeout).await? {
             Received::Stdout(bytes) => self.pieces.extend(self.stdout.feed(&bytes)),
             Received::Stderr(bytes) => {
                 for piece in self.stderr.feed(&bytes) {
@@ -223,14 +222,19 @@ impl Session {
     }
 }
 
-/// Members can be joined, so the file is valid gzip wherever the stream ends.
+fn confirms_cleanup(piece: Piece) -> bool {
+    matches!(piece, Piece::Frame(text) if text == "stopped" || text == "done clean")
+}
+
+/// Compresses one chunk by itself. Gzip members can be concatenated, so the file is valid wherever
+/// the stream ends.
 fn gzip_member(bytes: &[u8]) -> io::Result<Vec<u8>> {
     let mut member = GzEncoder::new(Vec::new(), Compression::default());
     member.write_all(bytes)?;
     member.finish()
 }
 
-/// The kubelet answered, so this says nothing against the node.
+/// Whether the runtime's error says that the container is gone, which is no fault of the node.
 fn is_gone(reason: &str) -> bool {
     let signs = [
         "not found",

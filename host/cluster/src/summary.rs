@@ -2,10 +2,13 @@
 
 use std::collections::BTreeMap;
 
+use gather_kube::{Json, object};
 use serde::Deserialize;
 use serde_json::Value;
 
 pub type Pairs = BTreeMap<String, String>;
+/// The pods of one namespace, by name.
+pub type Pods = BTreeMap<String, PodSummary>;
 
 const DEFAULT_CONTAINER: &str = "kubectl.kubernetes.io/default-container";
 
@@ -17,7 +20,7 @@ pub struct PodSummary {
     pub node: String,
     pub labels: Pairs,
     pub created: i64,
-    /// When its deletion falls due, if one was asked for.
+    /// The `deletionTimestamp` in Unix seconds, if the pod is terminating.
     pub deleted: Option<i64>,
     pub phase: String,
     pub ready: bool,
@@ -41,7 +44,7 @@ pub struct ContainerSummary {
     pub restarts: u32,
     /// When the running instance started.
     pub started: Option<i64>,
-    /// When the instance before it did.
+    /// When the previous instance started.
     pub previously_started: Option<i64>,
     pub has_log: bool,
     pub has_previous_log: bool,
@@ -74,8 +77,11 @@ impl From<Value> for PodSummary {
         ];
         let mut containers = Vec::new();
         for (role, specs, statuses) in groups {
-            for container in items(&spec[specs]) {
-                let status = items(&status[statuses]).find(|s| s["name"] == container["name"]);
+            for container in spec[specs].items() {
+                let status = status[statuses]
+                    .items()
+                    .iter()
+                    .find(|s| s["name"] == container["name"]);
                 containers.push(summarise(container, status.unwrap_or(&Value::Null), role));
             }
         }
@@ -83,21 +89,21 @@ impl From<Value> for PodSummary {
         let default_container = (containers.iter().find(|c| *annotated == c.name))
             .or(containers.iter().find(|c| c.role == "app"));
         Self {
-            namespace: text(&metadata["namespace"]),
-            name: text(&metadata["name"]),
-            node: text(&spec["nodeName"]),
-            labels: pairs(&metadata["labels"]),
-            created: seconds(&metadata["creationTimestamp"]).unwrap_or_default(),
-            deleted: seconds(&metadata["deletionTimestamp"]),
-            phase: text(&status["phase"]),
-            ready: is_ready(status),
+            namespace: metadata["namespace"].text().to_owned(),
+            name: metadata["name"].text().to_owned(),
+            node: spec["nodeName"].text().to_owned(),
+            labels: metadata["labels"].owned_pairs(),
+            created: metadata["creationTimestamp"].time().unwrap_or_default(),
+            deleted: metadata["deletionTimestamp"].time(),
+            phase: status["phase"].text().to_owned(),
+            ready: object::is_ready(&pod),
             default_container: default_container
                 .map(|c| c.name.clone())
                 .unwrap_or_default(),
             containers,
-            overhead: pairs(&spec["overhead"]),
-            requests: pairs(&spec["resources"]["requests"]),
-            limits: pairs(&spec["resources"]["limits"]),
+            overhead: spec["overhead"].owned_pairs(),
+            requests: spec["resources"]["requests"].owned_pairs(),
+            limits: spec["resources"]["limits"].owned_pairs(),
             details: details(&pod),
         }
     }
@@ -106,12 +112,12 @@ impl From<Value> for PodSummary {
 impl From<Value> for NodeSummary {
     fn from(node: Value) -> Self {
         Self {
-            name: text(&node["metadata"]["name"]),
-            labels: pairs(&node["metadata"]["labels"]),
-            ready: is_ready(&node["status"]),
+            name: node["metadata"]["name"].text().to_owned(),
+            labels: node["metadata"]["labels"].owned_pairs(),
+            ready: object::is_ready(&node),
             unschedulable: node["spec"]["unschedulable"] == true,
-            capacity: pairs(&node["status"]["capacity"]),
-            allocatable: pairs(&node["status"]["allocatable"]),
+            capacity: node["status"]["capacity"].owned_pairs(),
+            allocatable: node["status"]["allocatable"].owned_pairs(),
         }
     }
 }
@@ -119,6 +125,13 @@ impl From<Value> for NodeSummary {
 impl PodSummary {
     pub fn container(&self, name: &str) -> Option<&ContainerSummary> {
         self.containers.iter().find(|c| c.name == name)
+    }
+}
+
+impl NodeSummary {
+    /// Returns the label's value, which is empty if the node lacks the label.
+    pub(crate) fn label(&self, key: &str) -> &str {
+        self.labels.get(key).map_or("", String::as_str)
     }
 }
 
@@ -134,45 +147,43 @@ fn summarise(spec: &Value, status: &Value, role: &'static str) -> ContainerSumma
     let state = state.unwrap_or("unknown");
     let restarts = status["restartCount"].as_u64().unwrap_or_default();
     let ran_before = status["lastState"]["terminated"].is_object() || restarts > 0;
-    let is_sidecar = role == "init" && spec["restartPolicy"] == "Always";
+    let is_sidecar = role == "init" && object::is_sidecar(spec);
     ContainerSummary {
-        name: text(&spec["name"]),
-        image: text(&spec["image"]),
+        name: spec["name"].text().to_owned(),
+        image: spec["image"].text().to_owned(),
         role: if is_sidecar { "sidecar" } else { role },
         state,
-        reason: text(&status["state"][state]["reason"]),
+        reason: status["state"][state]["reason"].text().to_owned(),
         ready: status["ready"] == true,
         restarts: restarts.try_into().unwrap_or(u32::MAX),
-        started: seconds(&status["state"]["running"]["startedAt"]),
-        previously_started: seconds(&status["lastState"]["terminated"]["startedAt"]),
+        started: status["state"]["running"]["startedAt"].time(),
+        previously_started: status["lastState"]["terminated"]["startedAt"].time(),
         // While a container waits for its restart, the kubelet serves its last run as the log.
         has_log: matches!(state, "running" | "terminated") || ran_before,
         has_previous_log: ran_before,
-        requests: pairs(&spec["resources"]["requests"]),
-        limits: pairs(&spec["resources"]["limits"]),
+        requests: spec["resources"]["requests"].owned_pairs(),
+        limits: spec["resources"]["limits"].owned_pairs(),
     }
 }
 
 fn details(pod: &Value) -> Vec<(String, String)> {
     let (metadata, status) = (&pod["metadata"], &pod["status"]);
-    let two = |of: &Value, keys: [&str; 2], mark: &str| keys.map(|key| text(&of[key])).join(mark);
-    let owner = items(&metadata["ownerReferences"]).next();
-    let unplaced = items(&status["conditions"])
-        .find(|c| c["type"] == "PodScheduled" && c["status"] == "False");
-    // A claim that is made from a template has a name only once it has been made.
+    let two = |of: &Value, keys: [&str; 2], mark: &str| keys.map(|key| of[key].text()).join(mark);
+    let owner = object::owners(pod).first();
+    let unplaced = object::condition(pod, "PodScheduled").filter(|c| c["status"] == "False");
+    // A claim from a template gets its name, in the status, only once it has been created.
     let claim_name = |claim: &Value| {
-        let made = items(&status["resourceClaimStatuses"]).find(|s| s["name"] == claim["name"]);
+        let made = status["resourceClaimStatuses"]
+            .items()
+            .iter()
+            .find(|s| s["name"] == claim["name"]);
         let given = &made.unwrap_or(claim)["resourceClaimName"];
-        text(if given.is_string() {
-            given
-        } else {
-            &claim["name"]
-        })
+        given.as_str().unwrap_or(claim["name"].text()).to_owned()
     };
-    let claims = Vec::from_iter(items(&pod["spec"]["resourceClaims"]).map(claim_name));
+    let claims = Vec::from_iter(pod["spec"]["resourceClaims"].items().iter().map(claim_name));
     let all = [
         ("claims", Some(claims.join(","))),
-        ("message", Some(text(&status["message"]))),
+        ("message", Some(status["message"].text().to_owned())),
         (
             "not-scheduled",
             unplaced.map(|c| two(c, ["reason", "message"], ": ")),
@@ -181,33 +192,11 @@ fn details(pod: &Value) -> Vec<(String, String)> {
             "owner",
             owner.map(|owner| two(owner, ["kind", "name"], "/")),
         ),
-        ("reason", Some(text(&status["reason"]))),
-        ("uid", Some(text(&metadata["uid"]))),
+        ("reason", Some(status["reason"].text().to_owned())),
+        ("uid", Some(metadata["uid"].text().to_owned())),
     ];
     let present = all
         .into_iter()
         .filter_map(|(key, value)| Some((key.to_owned(), value?)));
     present.filter(|(_, value)| !value.is_empty()).collect()
-}
-
-fn is_ready(status: &Value) -> bool {
-    items(&status["conditions"]).any(|c| c["type"] == "Ready" && c["status"] == "True")
-}
-
-pub(crate) fn items(value: &Value) -> impl Iterator<Item = &Value> {
-    value.as_array().into_iter().flatten()
-}
-
-pub(crate) fn seconds(value: &Value) -> Option<i64> {
-    let time: jiff::Timestamp = value.as_str()?.parse().ok()?;
-    Some(time.as_second())
-}
-
-fn text(value: &Value) -> String {
-    value.as_str().unwrap_or_default().to_owned()
-}
-
-fn pairs<T: FromIterator<(String, String)>>(value: &Value) -> T {
-    let entries = value.as_object().into_iter().flatten();
-    entries.map(|(k, v)| (k.clone(), text(v))).collect()
 }

@@ -4,9 +4,10 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
-use crate::{Cluster, Failure, Kind, PodSummary, Query, gpu};
+use crate::gpu::operator;
+use crate::{Cluster, Failure, Kind, PodSummary, Query};
 
-/// `what` and `remedy` let one sentence serve the GPU Operator and any other target.
+/// Why a target has no namespace. `what` names the target, and `remedy` is the flag that sets it.
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum TargetError {
     #[error(
@@ -39,7 +40,8 @@ impl TargetError {
     }
 }
 
-/// Sources of evidence are asked in order of trust, and the first that has any decides.
+/// A search for a namespace. Sources are tried from most to least trusted, and the first one that
+/// finds anything decides.
 struct Search<'a> {
     what: String,
     remedy: &'a str,
@@ -47,7 +49,7 @@ struct Search<'a> {
 }
 
 impl Cluster {
-    /// The UID of `kube-system`, which outlives changes of address.
+    /// Returns the UID of `kube-system`, which identifies the cluster even if its address changes.
     pub async fn identity(&self) -> Option<String> {
         let query = Query::of("namespaces").named("kube-system");
         let namespace = self.current(&query).await.ok()?;
@@ -55,17 +57,18 @@ impl Cluster {
     }
 
     pub async fn gpu_operator_namespace(&self, given: Option<&str>) -> Result<String, TargetError> {
-        let mut search = Search::new("GPU Operator".into(), "-n");
+        let mut search = Search::new(operator::NAME.into(), "-n");
         if let Some(namespace) = given {
             return self.existing(namespace, search.remedy).await;
         }
-        let declared = gpu::CUSTOM_RESOURCES.map(|resource| self.declared_namespaces(resource));
+        let declared =
+            operator::CUSTOM_RESOURCES.map(|resource| self.declared_namespaces(resource));
         for evidence in futures::future::join_all(declared).await {
             if let Some(namespace) = search.decide(evidence)? {
                 return Ok(namespace);
             }
         }
-        for selector in gpu::NAMESPACE_SELECTORS {
+        for selector in std::iter::once(operator::POD_SELECTOR).chain(operator::OPERAND_SELECTORS) {
             if let Some(namespace) = search.decide(self.namespaces_with(selector).await)? {
                 let proven = self.if_installed(namespace).await;
                 if let Some(namespace) = search.decide(proven)? {
@@ -76,13 +79,13 @@ impl Cluster {
         Err(search.give_up())
     }
 
-    /// The namespace, if the operator's labels in it are an administrator's work; else nothing.
+    /// Returns the namespace if an administrator installed the labelled pods in it, else nothing.
     async fn if_installed(&self, namespace: String) -> Result<BTreeSet<String>, Failure> {
-        let [operator, operands @ ..] = gpu::NAMESPACE_SELECTORS.map(|selector| Query {
+        let pods_with = |selector: &str| Query {
             labels: selector.to_owned(),
             ..Query::of("pods").within(&namespace)
-        });
-        for query in operands {
+        };
+        for query in operator::OPERAND_SELECTORS.map(pods_with) {
             let found = self
                 .namespaces_of_daemons(&*self.list(&query).await?)
                 .await?;
@@ -90,11 +93,13 @@ impl Cluster {
                 return Ok(found);
             }
         }
-        let is_installed = self.has_cluster_role(&*self.list(&operator).await?).await?;
+        let own_pods = self.list(&pods_with(operator::POD_SELECTOR)).await?;
+        let is_installed = self.has_cluster_role(&own_pods).await?;
         Ok(is_installed.then_some(namespace).into_iter().collect())
     }
 
-    /// `remedy` is the flag that pins this target.
+    /// Finds the one namespace with pods that match `selector`, unless the user has `given` one.
+    /// `remedy` is the flag with which they can.
     pub async fn namespace_of_pods(
         &self,
         selector: &str,
@@ -111,7 +116,7 @@ impl Cluster {
 
     async fn existing(&self, namespace: &str, remedy: &str) -> Result<String, TargetError> {
         let namespace = namespace.to_owned();
-        // A user who is confined to the namespace may not read it, and is taken at their word.
+        // A user who is confined to the namespace may not read it, so other failures are ignored.
         match self
             .current(&Query::of("namespaces").named(&namespace))
             .await

@@ -1,17 +1,21 @@
-//! What one plugin may use. Passing a limit stops that plugin and no other.
+//! The limits on one plugin. Exceeding a limit stops that plugin and no other.
+
+use std::time::Duration;
 
 use wasmtime::ResourceLimiter;
 
+/// A guest that only computes notices its time limit or Ctrl-C within this time.
+pub(crate) const TICK: Duration = Duration::from_millis(50);
 pub(crate) const MEMORY_BYTES: usize = 256 << 20;
 const TABLE_ELEMENTS: usize = 1 << 20;
 pub(crate) const CALL_BYTES: usize = 16 << 20;
-/// Names, selectors, paths and messages.
+/// The longest name, selector, path or message.
 pub(crate) const TEXT_BYTES: usize = 8 << 10;
 pub(crate) const HANDLES: usize = 100_000;
-/// A cluster of 5,000 nodes needs about a third of these two.
+/// A cluster of 5,000 nodes needs about a third of `JOBS` and of `FILES`.
 pub(crate) const JOBS: u64 = 300_000;
 pub(crate) const FILES: u64 = 300_000;
-/// Small things that the host keeps for a plugin.
+/// One limit for the small records that the host keeps for a plugin. `LINKS_ARE` lists them.
 pub(crate) const LINKS: u64 = 1_000_000;
 pub(crate) const LINKS_ARE: &str = "sections, dependencies, queue entries and filter names";
 pub(crate) const REPORTS: u64 = 20_000;
@@ -23,7 +27,8 @@ pub(crate) const ALL_CAPTURES_BYTES: usize = 128 << 20;
 #[error("{0}")]
 pub(crate) struct OverLimit(pub(crate) String);
 
-/// Wasmtime's own limit is per memory, and a component may have thousands of them.
+/// Sums up a plugin's memories and tables. Wasmtime's own limit is per memory, and a component may
+/// have thousands of them.
 #[derive(Default)]
 pub(crate) struct Budget {
     memory_bytes: usize,
@@ -61,6 +66,7 @@ impl ResourceLimiter for Budget {
     }
 }
 
+/// Stops the plugin, with the message from `excess`, unless the limit holds.
 pub(crate) fn within(limit_holds: bool, excess: impl FnOnce() -> String) -> wasmtime::Result<()> {
     match limit_holds {
         true => Ok(()),
@@ -75,7 +81,7 @@ pub(crate) fn count(used: &mut u64, limit: u64, what: &str) -> wasmtime::Result<
     })
 }
 
-/// For text that the host keeps, which the guest's memory budget does not cover.
+/// Checks the length of text that the host keeps, which the guest's memory limit does not cover.
 pub(crate) fn short(text: String) -> wasmtime::Result<String> {
     within(text.len() <= TEXT_BYTES, || {
         format!("it passed a name or path of more than {TEXT_BYTES} bytes")

@@ -1,5 +1,5 @@
-//! Compiled plugins, kept between runs. They are native code, so they are used only from a folder
-//! that nobody but the user can write. Any trouble here just means compiling again.
+//! Caches compiled plugins between runs. They are native code, so they are used only from a folder
+//! that nobody but the user can write. After any error, the plugin is compiled again.
 
 use std::fs::{self, DirBuilder, File, Metadata};
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -84,7 +84,7 @@ impl Entry {
 }
 
 fn private_folder(path: &Path) -> Option<File> {
-    // Under sudo, a folder made in someone else's home would be in their way.
+    // Under sudo, a folder that root made in the user's home would lock the user out.
     let nearest = path.ancestors().find_map(|folder| folder.metadata().ok());
     nearest.filter(is_ours)?;
     let created = DirBuilder::new().recursive(true).mode(0o700).create(path);

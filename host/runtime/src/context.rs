@@ -1,20 +1,20 @@
-//! What a plugin's thread and its jobs share.
+//! The state that one plugin's thread and its jobs share.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
-use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
 use gather_bundle::{Note, Problem};
 use gather_cluster::{Failure, Kind, PodSummary, Pods, Query};
 use gather_policy::{Denial, Manifest};
+use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 use tokio_util::task::task_tracker::TaskTrackerToken;
 
-use crate::choice::LEFT_OUT;
+use crate::Progress;
 use crate::run::Run;
-use crate::{Progress, lock};
 
 pub(crate) struct Context {
     pub(crate) run: Arc<Run>,
@@ -25,8 +25,9 @@ pub(crate) struct Context {
     pub(crate) progress: Arc<Progress>,
     pub(crate) stop: CancellationToken,
     pub(crate) tasks: TaskTracker,
-    /// Those of `tasks` that fetch a log.
+    /// Tracks the subset of `tasks` that fetch logs.
     pub(crate) log_tasks: TaskTracker,
+    /// This plugin's entry in [`Run::first_looks`].
     pub(crate) first_look: Mutex<Option<TaskTrackerToken>>,
     /// Set while the plugin only waits for others, so that stopping it loses nothing.
     pub(crate) is_idle: AtomicBool,
@@ -45,9 +46,9 @@ impl Context {
         self.tasks.spawn_on(work, &self.run.runtime);
     }
 
-    /// Tells the user and the other plugins that this one is done, but for a second look.
+    /// Tells the user and the other plugins that this one is done, apart from any second look.
     pub(crate) fn end_first_look(&self) {
-        if lock(&self.first_look).take().is_none() {
+        if self.first_look.lock().take().is_none() {
             return;
         }
         self.progress.done.store(true, Relaxed);
@@ -59,7 +60,7 @@ impl Context {
     }
 
     /// Waits for this plugin's logs, and then until every other plugin has ended or waits here too.
-    /// False if the run is stopped before that.
+    /// Returns false if the run is stopped before that.
     pub(crate) async fn await_second_look(&self) -> bool {
         self.log_tasks.close();
         self.log_tasks.wait().await;
@@ -73,6 +74,7 @@ impl Context {
         goes_on
     }
 
+    /// Runs `work`, and fails with an interruption if the plugin is stopped first.
     pub(crate) async fn unless_stopped<T>(
         &self,
         work: impl Future<Output = Result<T, Failure>>,
@@ -90,7 +92,7 @@ impl Context {
         target.ok_or_else(|| Kind::Denied.because("the plugin's manifest declares no target"))
     }
 
-    /// The host's own list of the target's pods, against which logs and routes are checked.
+    /// Returns the host's own list of the target's pods, against which logs and routes are checked.
     pub(crate) async fn pods(&self) -> Result<Arc<Pods>, Failure> {
         self.run.cluster.pods(self.namespace()?).await
     }
@@ -100,7 +102,7 @@ impl Context {
         found.ok_or_else(|| Kind::Denied.because(format!("{name:?} is no pod of the target")))
     }
 
-    /// The pods of `query` in which a container has started or ended since it was first answered.
+    /// Returns the pods of `query` whose containers have started or ended since the first list.
     pub(crate) async fn changed_pods(&self, query: Query) -> Result<Vec<PodSummary>, Failure> {
         let query = Query {
             changed: true,
@@ -115,13 +117,13 @@ impl Context {
 
     /// Records a failure as a problem or, if it is no gap, as a note.
     pub(crate) fn report(&self, request: &str, node: Option<&str>, failure: &Failure) {
-        let Failure { kind, message } = failure;
+        let (kind, message) = (failure.kind, &failure.message);
         match kind {
-            // These hold for every node alike, and are listed once.
+            // These are the same for every node, so they are listed once.
             Kind::Forbidden | Kind::Interrupted => self.problem(None, kind.as_str(), message),
-            // The manifest names the chosen nodes, which says it for all others.
-            Kind::Declined if message == LEFT_OUT => {}
-            Kind::Absent | Kind::Declined => self.note(node, &format!("{request}: {message}")),
+            // The bundle's manifest lists the chosen nodes, so the others need no note.
+            Kind::NotChosen => {}
+            _ if !kind.is_gap() => self.note(node, &format!("{request}: {message}")),
             _ => self.problem(node, kind.as_str(), &format!("{request}: {message}")),
         }
     }

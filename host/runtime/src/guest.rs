@@ -1,4 +1,4 @@
-//! The state in a plugin's store, on the plugin's own thread.
+//! The state in a collector's Wasmtime store. Only the plugin's own thread uses it.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -10,6 +10,7 @@ use wasmtime::component::{Resource, ResourceTable};
 
 use crate::budget::{self, Budget};
 use crate::context::Context;
+use crate::wasi::StoreState;
 use crate::work::job::{Job, Task};
 use crate::work::sink::Sink;
 
@@ -28,6 +29,16 @@ pub(crate) struct Guest {
     jobs: u64,
     started: Instant,
     waited: Duration,
+}
+
+impl StoreState for Guest {
+    fn table(&mut self) -> &mut ResourceTable {
+        &mut self.table
+    }
+
+    fn check_time(&self) -> wasmtime::Result<()> {
+        self.check_time()
+    }
 }
 
 impl Guest {
@@ -50,7 +61,7 @@ impl Guest {
         }
     }
 
-    /// Blocks the guest. The time does not count against it, since the cluster sets the pace.
+    /// Blocks the guest until `work` ends. The wait does not count towards its time limit.
     pub(crate) fn wait<T>(&mut self, work: impl Future<Output = T>) -> T {
         let start = Instant::now();
         let result = self.context.run.runtime.block_on(work);
@@ -58,7 +69,7 @@ impl Guest {
         result
     }
 
-    /// The same for work that does not end by itself when the run is interrupted.
+    /// Like [`Self::wait`], but fails as soon as the run is interrupted.
     pub(crate) fn ask<T>(
         &mut self,
         question: impl AsyncFnOnce(&Context) -> Result<T, Failure>,
@@ -67,7 +78,7 @@ impl Guest {
         self.wait(context.unless_stopped(question(&context)))
     }
 
-    /// A pod of the target, as it was last seen.
+    /// Returns a pod of the target, as it was last seen.
     pub(crate) fn target_pod(&mut self, name: &str) -> Result<PodSummary, Failure> {
         match self.changed_pods.get(name) {
             Some(pod) => Ok(pod.clone()),
@@ -106,7 +117,7 @@ impl Guest {
         Ok(Task::new(self.context.clone(), key, node, sink))
     }
 
-    /// Journals a call that the host has answered at once.
+    /// Adds a call that needed no job to the journal.
     pub(crate) fn record_answer<T>(
         &mut self,
         request: String,
@@ -117,7 +128,7 @@ impl Guest {
         Ok(())
     }
 
-    /// Records a refused call that is no job, and hands the failure on.
+    /// Adds a refused call to the journal, and returns the failure for the guest.
     pub(crate) fn refuse(
         &mut self,
         request: String,

@@ -1,15 +1,18 @@
 //! Runs sandboxed plugins and serves their calls.
 //!
-//! A guest is synchronous and has a thread and a store to itself. `capability` checks each of its
-//! calls against its manifest; `work` then does the job on the async runtime.
+//! A running plugin is called a guest. It is synchronous, and has its own thread and store.
+//! `capability` checks each of its calls against its manifest. `work` then does the job on the
+//! async runtime, once [`gather_cluster::schedule`] lets it start.
 
 mod analysis;
 mod budget;
 mod cache;
 mod capability;
 mod choice;
+mod collect;
 mod context;
 mod guest;
+mod options;
 mod plugin;
 mod progress;
 mod replay;
@@ -18,19 +21,11 @@ mod sandbox;
 mod wasi;
 mod work;
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
-
 pub use analysis::*;
 pub use choice::{Choice, ChoiceError, Chosen};
+pub use collect::{Assignment, collect};
+pub use gather_cluster::schedule::BusyNodes;
+pub use options::{DRY_RUN, Mode, Options};
 pub use plugin::Plugin;
 pub use progress::{Progress, time_to_go};
 pub use replay::{CLOCK, Replay};
-pub use run::{Assignment, Mode, Options, collect};
-pub use work::busy::BusyNodes;
-
-/// The message of a job that a real run would have done.
-pub const DRY_RUN: &str = "left out by --dry-run";
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}

@@ -1,3 +1,5 @@
+//! A plugin as loaded from its file.
+
 use std::borrow::Cow;
 use std::sync::Arc;
 

@@ -1,18 +1,19 @@
-use std::sync::Mutex;
+//! Counters for the progress display, and the estimate of the time left.
+
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
-use crate::lock;
+use parking_lot::Mutex;
 
-/// A run that has stalled has no end in sight.
+/// A longer estimate means that the run has stalled, so none is shown.
 const LONGEST_ESTIMATE: Duration = Duration::from_secs(24 * 3600);
 
-/// How far one plugin is, for a display to read.
+/// One plugin's progress, which the display reads while the plugin runs.
 #[derive(Default)]
 pub struct Progress {
     pub(crate) started: AtomicU64,
     pub(crate) ended: AtomicU64,
-    /// What the jobs that have ended wrote.
+    /// The bytes written by the jobs that have ended.
     pub(crate) bytes: AtomicU64,
     pub(crate) problems: AtomicU64,
     pub(crate) done: AtomicBool,
@@ -20,13 +21,13 @@ pub struct Progress {
 }
 
 impl Progress {
-    /// The jobs that have ended, and all that were started.
+    /// Returns how many jobs have ended, and how many were started.
     pub fn jobs(&self) -> (u64, u64) {
         (self.ended.load(Relaxed), self.started.load(Relaxed))
     }
 
-    /// What the other jobs will write, if they are like those that have ended. `None` while too
-    /// few have: the first are lists, which say nothing of the rest.
+    /// Estimates the bytes that the remaining jobs will write, from those that have ended. Returns
+    /// `None` while too few have ended, because the first jobs are lists and unlike the rest.
     pub fn bytes_to_come(&self) -> Option<u64> {
         let (ended, started) = self.jobs();
         let each = (ended > started / 50).then(|| self.bytes.load(Relaxed) / ended)?;
@@ -41,14 +42,14 @@ impl Progress {
         self.done.load(Relaxed)
     }
 
-    /// The plugin's own words, which may hold anything.
+    /// Returns the plugin's own status text. It is untrusted, so escape it before printing.
     pub fn status(&self) -> String {
-        lock(&self.status).clone()
+        self.status.lock().clone()
     }
 }
 
-/// From each plugin's jobs that are left and jobs per second. They share the cluster, so one that
-/// stands still behind the others gets their speed when they end.
+/// Estimates the time left from each plugin's remaining jobs and its jobs per second. The figures
+/// are summed, because a plugin that waits behind the others gets their share when they end.
 pub fn time_to_go(paces: &[(u64, f64)]) -> Option<Duration> {
     let left: u64 = paces.iter().map(|pace| pace.0).sum();
     let speed: f64 = paces.iter().map(|pace| pace.1).sum();

@@ -1,23 +1,19 @@
 //! Wasmtime: compiles a component and runs it to its end.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use gather_cluster::{Failure, Kind};
 use wasmtime::component::{Component, HasSelf, Linker, ResourceTableError};
 use wasmtime::{Config, Engine, Store, Trap, UpdateDeadline};
 
-use crate::budget::{self, OverLimit};
+use crate::budget::{self, OverLimit, TICK};
 use crate::capability::{Collector, CollectorPre};
 use crate::context::Context;
 use crate::guest::Guest;
 use crate::{Plugin, cache, wasi};
 
-/// How soon a guest that only computes notices its time limit or Ctrl-C.
-pub(crate) const TICK: Duration = Duration::from_millis(50);
-
 /// The version of the WIT package that this host implements.
-const CONTRACT: &str = "1.1.0";
+const WIT_VERSION: &str = "1.1.0";
 
 pub(crate) struct Sandbox {
     linker: Linker<Guest>,
@@ -57,7 +53,7 @@ impl Sandbox {
     }
 }
 
-/// Its epoch advances for as long as it lives.
+/// Creates an engine, and a thread that advances its epoch until the engine is dropped.
 pub(crate) fn engine() -> wasmtime::Result<Engine> {
     // Registered unwind tables put a lock into the system's unwinder, which the profiler's signal
     // handler could then wait for.
@@ -84,6 +80,7 @@ pub(crate) fn compile(engine: &Engine, plugin: &Plugin) -> Result<Component, Fai
     Ok(component)
 }
 
+/// Explains a link error as an import that this host does not offer.
 pub(crate) fn not_offered(error: &wasmtime::Error) -> String {
     // Wasmtime names the import, and then the member that it lacks, only in its messages.
     let details = format!("{error:#}");
@@ -96,15 +93,16 @@ pub(crate) fn not_offered(error: &wasmtime::Error) -> String {
     if import.starts_with("gather:plugin/") {
         return format!(
             "the plugin needs a newer gather: it imports {wanted}, \
-             which this one, with gather:plugin@{CONTRACT}, does not offer"
+             which this one, with gather:plugin@{WIT_VERSION}, does not offer"
         );
     }
     format!(
         "the plugin imports {wanted}, which gather does not offer; \
-         build it against only gather:plugin@{CONTRACT} and WASI 0.2"
+         build it against only gather:plugin@{WIT_VERSION} and WASI 0.2"
     )
 }
 
+/// Turns the error that ended a guest into the failure that the user sees.
 pub(crate) fn stopped(error: wasmtime::Error) -> Failure {
     if let Some(failure) = error.downcast_ref::<Failure>() {
         return failure.clone();
@@ -127,7 +125,7 @@ pub(crate) fn stopped(error: wasmtime::Error) -> Failure {
 mod tests {
     #[test]
     fn messages_name_the_version_of_the_wit() {
-        let package = format!("package gather:plugin@{};", super::CONTRACT);
+        let package = format!("package gather:plugin@{};", super::WIT_VERSION);
         assert!(include_str!("../../../wit/plugin.wit").contains(&package));
     }
 }

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use gather_bundle::Bundle;
+use gather_cluster::gpu::operator::PRODUCT_NAME;
 
 use crate::exit::Usage;
 use crate::flags::RunFlags;
@@ -36,7 +37,7 @@ pub(crate) fn write_version_file(bundle: &Bundle) -> Result<()> {
         let version = env::var("VERSION").ok().filter(|text| !text.is_empty());
         let version = version.as_deref().unwrap_or("N/A");
         let mut file = bundle.version_file();
-        file.write(format!("NVIDIA GPU Operator\n{version}\n").as_bytes())?;
+        file.write(format!("{PRODUCT_NAME}\n{version}\n").as_bytes())?;
         file.close();
     }
     Ok(())

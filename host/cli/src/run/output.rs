@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use gather_bundle::Folder;
+use gather_cluster::gpu::operator::BUNDLE_PREFIX;
 
 use crate::exit::Usage;
 use crate::flags::OutputFlags;
@@ -31,7 +32,7 @@ pub(crate) fn folder(flags: &OutputFlags) -> Result<Folder> {
         }
         (None, false) => {
             let time = jiff::Zoned::now().strftime("%Y%m%d_%H%M%S");
-            let path = env::temp_dir().join(format!("nvidia-gpu-operator_{time}"));
+            let path = env::temp_dir().join(format!("{BUNDLE_PREFIX}_{time}"));
             Folder::create_unique(&path, with_archive)?
         }
     })

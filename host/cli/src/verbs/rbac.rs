@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 use clap::{Args, ValueEnum};
+use gather_cluster::gpu::operator::DEFAULT_NAMESPACE;
 use gather_policy::{Companion, Manifest, Rights, Rule, Target, is_namespace_name, shell_line};
 use serde_json::{Value, json};
 
@@ -15,7 +16,7 @@ const GROUP: &str = "rbac.authorization.k8s.io";
 #[derive(Args)]
 pub(crate) struct Flags {
     /// The GPU Operator's namespace
-    #[arg(short, long, value_name = "NAME", default_value = "gpu-operator", value_parser = label)]
+    #[arg(short, long, value_name = "NAME", default_value = DEFAULT_NAMESPACE, value_parser = label)]
     namespace: String,
     /// The name of the roles and their bindings
     #[arg(long, value_name = "NAME", default_value = "gather", value_parser = label)]

@@ -130,7 +130,7 @@ pub(super) fn short_list(texts: Vec<String>) -> Result<Vec<String>> {
     texts.into_iter().map(budget::short).collect()
 }
 
-impl wasi::Tenant for Analyst {
+impl wasi::StoreState for Analyst {
     fn table(&mut self) -> &mut ResourceTable {
         &mut self.table
     }

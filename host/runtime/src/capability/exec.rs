@@ -1,4 +1,3 @@
-use std::collections::VecDeque;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
@@ -13,8 +12,7 @@ use super::wit::exec as wit;
 use crate::budget;
 use crate::context::{Context, denied};
 use crate::guest::Guest;
-use crate::work::busy::Gate;
-use crate::work::command::{Group, Order};
+use crate::work::command::{Group, QueuedCommand};
 use crate::work::job::Job;
 use crate::work::route;
 use crate::work::sink::Sink;
@@ -91,7 +89,7 @@ impl Guest {
         into: Resource<Sink>,
     ) -> Result<Resource<Job>> {
         let batch = self.table.get(handle)?;
-        let commands: usize = batch.groups.iter().map(|group| group.orders.len()).sum();
+        let commands: usize = batch.groups.iter().map(|group| group.commands.len()).sum();
         budget::within(commands < MAX_COMMANDS, || {
             format!("it put more than {MAX_COMMANDS} commands in a batch")
         })?;
@@ -119,7 +117,7 @@ impl Guest {
             return Ok(self.table.push(job)?);
         };
 
-        let order = Order {
+        let queued = QueuedCommand {
             task,
             step: allowed.step,
             is_copy: allowed.is_copy,
@@ -132,13 +130,10 @@ impl Guest {
             .iter_mut()
             .find(|g| g.container == way.container)
         {
-            Some(group) => group.orders.push_back(order),
-            None => batch.groups.push(Group {
-                context: self.context.clone(),
-                container: way.container,
-                orders: VecDeque::from([order]),
-                waiting: Default::default(),
-            }),
+            Some(group) => group.commands.push_back(queued),
+            None => batch
+                .groups
+                .push(Group::new(self.context.clone(), way.container, queued)),
         }
         Ok(self.table.push(job)?)
     }
@@ -146,17 +141,16 @@ impl Guest {
     fn start_group(&mut self, mut group: Group) {
         let mut turn = None;
         if group.has(|step| step.intrusive) {
-            let node = &group.container.node;
-            match self.ask(async |context| Gate::of(context).await.enqueue(node)) {
+            match self.ask(async |_| group.join_busy_queue().await) {
                 Ok(place) => turn = Some(place),
                 Err(reason) => {
-                    for order in group.withdraw(|step| step.intrusive) {
-                        order.task.finish_now(Err(reason.clone()).into());
+                    for queued in group.withdraw(|step| step.intrusive) {
+                        queued.task.finish_now(Err(reason.clone()).into());
                     }
                 }
             }
         }
-        group.orders.shrink_to_fit();
+        group.commands.shrink_to_fit();
         self.context.spawn(group.run(turn));
     }
 }
@@ -254,9 +248,9 @@ impl wit::HostBatch for Guest {
 impl Drop for Batch {
     fn drop(&mut self) {
         self.held_back.store(false, Relaxed);
-        for order in self.groups.drain(..).flat_map(|group| group.orders) {
+        for queued in self.groups.drain(..).flat_map(|group| group.commands) {
             let failure = Kind::Failed.because("the plugin never started it");
-            order.task.finish_now(Err(failure).into());
+            queued.task.finish_now(Err(failure).into());
         }
     }
 }

@@ -9,7 +9,7 @@ use wasmtime::component::Resource;
 
 use super::wit::files as wit;
 use crate::budget;
-use crate::choice::Fate;
+use crate::choice::NodeScope;
 use crate::context::{Context, denied};
 use crate::guest::Guest;
 use crate::work::job::{Job, Outcome};
@@ -57,13 +57,13 @@ impl Guest {
         Ok(self.table.push(file)?)
     }
 
-    /// Lets a file share the fate of the node or pod that its plugin says it is about.
-    fn assign_file(&mut self, handle: &Resource<File>, fate: Fate) -> Result<()> {
-        let is_wanted = match fate {
-            Fate::Collected => true,
-            Fate::LeftOut => false,
+    /// Keeps a file only if this run covers the node or pod that the plugin says it is about.
+    fn assign_file(&mut self, handle: &Resource<File>, scope: NodeScope) -> Result<()> {
+        let is_wanted = match scope {
+            NodeScope::Collected => true,
+            NodeScope::NotChosen => false,
             // A plugin that reads only objects runs in no other shard.
-            Fate::InOtherShard => !self.context.manifest.reaches_nodes(),
+            NodeScope::InOtherShard => !self.context.manifest.reaches_nodes(),
         };
         let file = self.table.get_mut(handle)?;
         if let File::Open(open) = file {
@@ -135,16 +135,16 @@ impl wit::HostFile for Guest {
     }
 
     fn about_node(&mut self, file: Resource<File>, node: String) -> Result<()> {
-        let fate = self.context.run.options.chosen.of_node(&node);
-        self.assign_file(&file, fate)
+        let scope = self.context.run.options.chosen.of_node(&node);
+        self.assign_file(&file, scope)
     }
 
     fn about_pod(&mut self, file: Resource<File>, pod: String) -> Result<()> {
         let Ok(pod) = self.target_pod(&pod) else {
             return Ok(());
         };
-        let fate = self.context.run.options.chosen.of_pod(&pod);
-        self.assign_file(&file, fate)
+        let scope = self.context.run.options.chosen.of_pod(&pod);
+        self.assign_file(&file, scope)
     }
 
     fn is_kept(&mut self, file: Resource<File>) -> Result<bool> {

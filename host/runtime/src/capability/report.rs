@@ -5,7 +5,7 @@ use super::clipped;
 use super::wit::report as wit;
 use crate::guest::Guest;
 use crate::replay::CLOCK;
-use crate::{Mode, budget, lock};
+use crate::{Mode, budget};
 
 impl Guest {
     fn count_report(&mut self, node: Option<String>) -> Result<Option<String>> {
@@ -51,7 +51,7 @@ impl wit::Host for Guest {
 
     fn progress(&mut self, text: String) -> Result<()> {
         let text = self.context.run.bundle.redact(clipped(&text));
-        *lock(&self.context.progress.status) = text.into_owned();
+        *self.context.progress.status.lock() = text.into_owned();
         Ok(())
     }
 

@@ -1,10 +1,11 @@
-//! A few nodes that stand for many.
+//! Picks the nodes for `--sample`.
 
 use std::collections::{BTreeSet, HashMap};
 
 use gather_cluster::{NodeSummary, gpu};
 
-/// Sick nodes, then healthy ones; within each, every kind of hardware before any kind again.
+/// Picks sick nodes first, then healthy ones. Within each group, every kind of hardware is picked
+/// once before any kind is picked twice.
 pub(super) fn of<'a>(
     mut nodes: Vec<&'a NodeSummary>,
     sick: &BTreeSet<String>,

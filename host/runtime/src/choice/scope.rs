@@ -3,23 +3,19 @@
 use std::collections::BTreeSet;
 
 use gather_bundle::Shard;
-use gather_cluster::{Failure, Kind, PodSummary};
+use gather_cluster::{Failure, Kind, PodSummary, gpu};
 
-use super::is_cluster_wide;
-
-pub(crate) const LEFT_OUT: &str = "its node was not chosen";
-const IN_OTHER_SHARD: &str = "another shard collects it";
-
-/// By default, every node.
+/// The nodes that this run covers. The default is all of them.
 #[derive(Default)]
 pub struct Chosen {
     nodes: Option<BTreeSet<String>>,
     shard: Option<Shard>,
 }
 
+/// Whether this run collects a node or a pod, and why not.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Fate {
-    LeftOut,
+pub(crate) enum NodeScope {
+    NotChosen,
     InOtherShard,
     Collected,
 }
@@ -29,7 +25,7 @@ impl Chosen {
         Self { nodes, shard }
     }
 
-    /// `None` if the user made no choice. All shards of a run have the same.
+    /// Returns the nodes of all shards together, or `None` if the user made no choice.
     pub fn nodes(&self) -> Option<&BTreeSet<String>> {
         self.nodes.as_ref()
     }
@@ -38,12 +34,13 @@ impl Chosen {
         self.shard
     }
 
+    /// Whether this run collects what belongs to no node. Only the first shard does.
     pub(crate) fn has_cluster_wide(&self) -> bool {
         self.shard.is_none_or(Shard::is_first)
     }
 
     pub(crate) fn has(&self, node: &str) -> bool {
-        self.of_node(node) == Fate::Collected
+        self.of_node(node) == NodeScope::Collected
     }
 
     pub(crate) fn check_node(&self, node: &str) -> Result<(), Failure> {
@@ -54,29 +51,29 @@ impl Chosen {
         self.of_pod(pod).check()
     }
 
-    pub(crate) fn of_node(&self, node: &str) -> Fate {
+    pub(crate) fn of_node(&self, node: &str) -> NodeScope {
         if self.nodes.as_ref().is_some_and(|all| !all.contains(node)) {
-            Fate::LeftOut
+            NodeScope::NotChosen
         } else if self.shard.is_some_and(|shard| !shard.has_node(node)) {
-            Fate::InOtherShard
+            NodeScope::InOtherShard
         } else {
-            Fate::Collected
+            NodeScope::Collected
         }
     }
 
-    pub(crate) fn of_pod(&self, pod: &PodSummary) -> Fate {
+    pub(crate) fn of_pod(&self, pod: &PodSummary) -> NodeScope {
         match (is_cluster_wide(pod), self.has_cluster_wide()) {
             (false, _) => self.of_node(&pod.node),
-            (true, false) => Fate::InOtherShard,
-            (true, true) => Fate::Collected,
+            (true, false) => NodeScope::InOtherShard,
+            (true, true) => NodeScope::Collected,
         }
     }
 }
 
-impl Fate {
+impl NodeScope {
     fn check(self) -> Result<(), Failure> {
         match self {
-            Self::LeftOut => Err(Kind::Declined.because(LEFT_OUT)),
+            Self::NotChosen => Err(Kind::NotChosen.because("its node was not chosen")),
             Self::InOtherShard => Err(in_other_shard()),
             Self::Collected => Ok(()),
         }
@@ -84,9 +81,10 @@ impl Fate {
 }
 
 pub(crate) fn in_other_shard() -> Failure {
-    Kind::Declined.because(IN_OTHER_SHARD)
+    Kind::InOtherShard.because("another shard collects it")
 }
 
-pub(crate) fn is_out_of_scope(failure: &Failure) -> bool {
-    failure.kind == Kind::Declined && [LEFT_OUT, IN_OTHER_SHARD].contains(&&*failure.message)
+/// The operator's pod and pods that have no node belong to the whole cluster.
+fn is_cluster_wide(pod: &PodSummary) -> bool {
+    pod.node.is_empty() || gpu::operator::is_own_pod(pod)
 }

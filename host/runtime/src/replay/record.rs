@@ -7,7 +7,6 @@ use gather_bundle::{Bundle, HOST, JobKey, JobRecord};
 use gather_cluster::{Failure, Kind};
 
 use super::scope::Scope;
-use crate::lock;
 use crate::run::Run;
 
 pub(crate) fn capture(bundle: &Bundle, job: JobRecord, bytes: &[u8]) {
@@ -17,7 +16,7 @@ pub(crate) fn capture(bundle: &Bundle, job: JobRecord, bytes: &[u8]) {
 pub(crate) fn lists(run: &Run) {
     let mut lists = run.cluster.fetched_lists();
     let scope = Scope::of(run, &lists);
-    lists.retain(|(query, _)| !lock(&run.printed).contains(query));
+    lists.retain(|(query, _)| !run.printed.lock().contains(query));
     for (query, list) in lists {
         let job = JobRecord {
             key: JobKey {

@@ -8,7 +8,6 @@ use gather_cluster::{Failure, List, NodeSummary, Query, gpu};
 use serde_json::{Value, json};
 
 use super::outline;
-use crate::lock;
 use crate::run::Run;
 
 /// A namespace and a name.
@@ -35,7 +34,7 @@ impl<'a> Scope<'a> {
             targets: &run.targets,
             gpu_nodes: HashSet::new(),
             other_nodes: HashSet::new(),
-            is_companion: lock(&run.is_companion).clone(),
+            is_companion: run.is_companion.lock().clone(),
             gpu_neighbours: HashSet::new(),
         };
         nodes.for_each(|node| scope.add_node(node));

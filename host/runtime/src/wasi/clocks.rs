@@ -1,4 +1,4 @@
-//! Telling the time and sleeping. Each function gives `None` for a name that it does not know.
+//! Clocks and sleeping. Each function returns `None` for a name that it does not know.
 
 use std::sync::LazyLock;
 use std::time::{Duration, Instant, SystemTime};
@@ -6,11 +6,11 @@ use std::time::{Duration, Instant, SystemTime};
 use wasmtime::component::Val;
 use wasmtime::{Result, bail};
 
-use super::{Handle, Interface, Store, Tenant, constant, handle};
-use crate::sandbox::TICK;
+use super::store::{Handle, Interface, Store, StoreState, constant, handle};
+use crate::budget::TICK;
 
 pub(super) fn monotonic(
-    interface: &mut Interface<impl Tenant>,
+    interface: &mut Interface<impl StoreState>,
     function: &str,
 ) -> Option<Result<()>> {
     Some(match function {
@@ -26,7 +26,10 @@ pub(super) fn monotonic(
     })
 }
 
-pub(super) fn wall(interface: &mut Interface<impl Tenant>, function: &str) -> Option<Result<()>> {
+pub(super) fn wall(
+    interface: &mut Interface<impl StoreState>,
+    function: &str,
+) -> Option<Result<()>> {
     Some(match function {
         "now" => interface.func_new(function, |_, _, _, results| {
             let since_1970 = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
@@ -38,7 +41,10 @@ pub(super) fn wall(interface: &mut Interface<impl Tenant>, function: &str) -> Op
     })
 }
 
-pub(super) fn poll(interface: &mut Interface<impl Tenant>, function: &str) -> Option<Result<()>> {
+pub(super) fn poll(
+    interface: &mut Interface<impl StoreState>,
+    function: &str,
+) -> Option<Result<()>> {
     Some(match function {
         "[method]pollable.ready" => interface.func_wrap(function, |mut store, (it,): (Handle,)| {
             Ok((store.data_mut().table().get(&it)?.ready_at <= now(),))
@@ -53,9 +59,9 @@ pub(super) fn poll(interface: &mut Interface<impl Tenant>, function: &str) -> Op
     })
 }
 
-/// Gives the positions of those that are ready. Unlike waiting for the cluster, sleeping is the
+/// Returns the indices of the ready pollables. Unlike waiting for the cluster, sleeping is the
 /// plugin's own choice, so it counts against its time limit.
-fn wait_for_any(mut store: Store<impl Tenant>, pollables: &[Handle]) -> Result<Vec<u32>> {
+fn wait_for_any(mut store: Store<impl StoreState>, pollables: &[Handle]) -> Result<Vec<u32>> {
     let guest = store.data_mut();
     let times = pollables
         .iter()
@@ -73,7 +79,7 @@ fn wait_for_any(mut store: Store<impl Tenant>, pollables: &[Handle]) -> Result<V
     Ok(ready.map(|(position, _)| position).collect())
 }
 
-/// Nanoseconds.
+/// Returns the monotonic time in nanoseconds.
 fn now() -> u64 {
     static ORIGIN: LazyLock<Instant> = LazyLock::new(Instant::now);
     u64::try_from(ORIGIN.elapsed().as_nanos()).unwrap_or(u64::MAX)

@@ -1,11 +1,14 @@
-//! Random numbers from the operating system, also where insecure ones would do.
+//! Random numbers from the operating system. The insecure interfaces get the same.
 
 use wasmtime::{Result, format_err};
 
-use super::{Interface, Tenant};
+use super::store::{Interface, StoreState};
 use crate::budget::{self, CALL_BYTES};
 
-pub(super) fn define(interface: &mut Interface<impl Tenant>, function: &str) -> Option<Result<()>> {
+pub(super) fn define(
+    interface: &mut Interface<impl StoreState>,
+    function: &str,
+) -> Option<Result<()>> {
     Some(match function {
         "get-random-bytes" | "get-insecure-random-bytes" => {
             interface.func_wrap(function, |_, (count,): (u64,)| Ok((bytes(count)?,)))

@@ -1,15 +1,15 @@
-//! The standard streams, which are the only ones: input is at its end and output is discarded.
+//! The standard streams. Input is empty, output is discarded, and no other streams exist.
 
 use wasmtime::Result;
 use wasmtime::component::Val;
 
-use super::{Handle, Interface, Tenant, constant, handle};
+use super::store::{Handle, Interface, StoreState, constant, handle};
 
 /// How much a guest is told it may write at once.
 const WRITE_BYTES: u64 = 64 << 10;
 
 pub(super) fn streams(
-    interface: &mut Interface<impl Tenant>,
+    interface: &mut Interface<impl StoreState>,
     function: &str,
 ) -> Option<Result<()>> {
     let (stream, method) = function.strip_prefix("[method]")?.split_once('.')?;

@@ -1,12 +1,13 @@
-//! Finds the pods of software that may run in the target or in a namespace of its own.
+//! Finds the pods of a companion: software such as Node Feature Discovery, which may run in the
+//! target's namespace or in its own.
 
 use std::collections::BTreeSet;
 
 use gather_cluster::{Failure, Kind, PodSummary, Pods, Query};
 use gather_policy::Companion;
 
+use crate::Mode;
 use crate::context::{Context, denied};
-use crate::{Mode, lock};
 
 struct Search<'a> {
     context: &'a Context,
@@ -36,7 +37,8 @@ pub(crate) async fn pods(context: &Context, name: &str) -> Result<Pods, Failure>
     }
 }
 
-/// Those in which a container has started or ended since [`pods`] found them in `namespace`.
+/// Returns the companion's pods in which a container has started or ended since [`pods`] found them
+/// in `namespace`.
 pub(crate) async fn changed_pods(
     context: &Context,
     name: &str,
@@ -75,7 +77,7 @@ impl<'a> Search<'a> {
 
     /// Picks the companion's pods, and tells the run which labelled pods may be recorded.
     fn among<'p>(&self, pods: impl IntoIterator<Item = &'p PodSummary>, namespace: &str) -> Pods {
-        let mut verdicts = lock(&self.context.run.is_companion);
+        let mut verdicts = self.context.run.is_companion.lock();
         let mut found = Pods::new();
         for pod in pods {
             if self.companion.matches(&pod.labels) {
@@ -99,7 +101,7 @@ impl<'a> Search<'a> {
         for query in self.queries() {
             let list = run.cluster.list(&query).await?;
             let pods: Vec<PodSummary> = list.parse_all()?;
-            // Until its namespace is proven, each is a stranger's.
+            // Keep these pods out of the recording until their namespace is confirmed.
             self.among(&pods, "");
             match is_proven {
                 true => namespaces.extend(pods.iter().map(|pod| pod.namespace.clone())),

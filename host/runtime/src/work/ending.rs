@@ -1,8 +1,8 @@
-//! What the end of a command means for the bundle.
+//! Turns the way a command ended into its job's outcome.
 
+use gather_cluster::schedule::skipped_after_survivor;
 use gather_cluster::{Ending, Failure, Kind, Step, StepEnd};
 
-use crate::work::hold;
 use crate::work::job::Outcome;
 
 const NOT_EXECUTABLE: i32 = 126;
@@ -23,43 +23,43 @@ pub(crate) fn outcome(step: &Step, is_copy: bool, end: StepEnd) -> Outcome {
 }
 
 fn result(step: &Step, is_copy: bool, end: &StepEnd) -> Result<(), Failure> {
-    let last_words = end.diagnostics.trim().lines().last();
-    let said = |fault: &str| match last_words {
-        Some(words) => format!("{fault} ({words})"),
+    let last_line = end.diagnostics.trim().lines().last();
+    let with_stderr = |fault: &str| match last_line {
+        Some(line) => format!("{fault} ({line})"),
         None => fault.to_owned(),
     };
-    let prefix_failed = step.prefix.first().zip(last_words);
+    let prefix_failed = step.prefix.first().zip(last_line);
     let prefix_failed =
-        prefix_failed.is_some_and(|(program, words)| words.starts_with(&format!("{program}: ")));
+        prefix_failed.is_some_and(|(program, line)| line.starts_with(&format!("{program}: ")));
     Err(match end.ending {
         Ending::Exited(0) => return Ok(()),
         Ending::Exited(NOT_FOUND) if is_copy => {
             Kind::Failed.because("there is no cat to copy with")
         }
-        // A shell names a program that it lacks, so this is a script's own verdict.
-        Ending::Exited(NOT_FOUND) if last_words.is_none() && !step.merge_stderr => {
+        // A shell would name a missing program, so a silent 127 is a script's own report.
+        Ending::Exited(NOT_FOUND) if last_line.is_none() && !step.merge_stderr => {
             Kind::Absent.because("there is nothing to collect")
         }
         Ending::Exited(NOT_FOUND) | Ending::NoOutput(NOT_FOUND) => {
-            Kind::Absent.because(said("the program is not installed"))
+            Kind::Absent.because(with_stderr("the program is not installed"))
         }
         Ending::Exited(code) if KILLED.contains(&code) => {
             Kind::CutShort.because(format!("killed by signal {}", code - 128))
         }
         Ending::Exited(_) | Ending::NoOutput(_) if prefix_failed => {
-            Kind::Failed.because(said("cannot leave the container"))
+            Kind::Failed.because(with_stderr("cannot leave the container"))
         }
         Ending::Exited(_) if is_copy && end.diagnostics.contains("No such file") => {
             Kind::Absent.because("there is no such file")
         }
         Ending::Exited(code) if is_copy || step.output.is_some() || code == NOT_EXECUTABLE => {
-            Kind::Failed.because(said(&format!("exited with {code}")))
+            Kind::Failed.because(with_stderr(&format!("exited with {code}")))
         }
-        // What a failing nvidia-smi prints is exactly the evidence that is wanted.
+        // The output of a failing diagnostic tool is the evidence, so this counts as success.
         Ending::Exited(_) => return Ok(()),
-        Ending::NoOutput(code) => {
-            Kind::Failed.because(said(&format!("exited with {code} and wrote no file")))
-        }
+        Ending::NoOutput(code) => Kind::Failed.because(with_stderr(&format!(
+            "exited with {code} and wrote no file"
+        ))),
         Ending::TimedOut => {
             let limit = humantime::format_duration(step.timeout);
             Kind::TimedOut.because(match end.survivors.as_slice() {
@@ -74,14 +74,14 @@ fn result(step: &Step, is_copy: bool, end: &StepEnd) -> Result<(), Failure> {
             let path = step.requires.as_deref().unwrap_or_default();
             Kind::Absent.because(format!("not run, because there is no {path}"))
         }
-        Ending::Stuck => hold::after_survivor("an earlier command"),
+        Ending::Stuck => skipped_after_survivor("an earlier command"),
         Ending::Occupied => {
             Kind::Skipped.because("not run, because another run of gather keeps the node's GPUs")
         }
         Ending::LowMemory { free_mebibytes } => Kind::Skipped.because(format!(
             "not run, because the container is within {free_mebibytes} MiB of its memory limit"
         )),
-        Ending::NoFolder => Kind::Failed.because(said("cannot make a folder in /tmp")),
-        Ending::Unread => Kind::Failed.because(said("cannot read its file")),
+        Ending::NoFolder => Kind::Failed.because(with_stderr("cannot make a folder in /tmp")),
+        Ending::Unread => Kind::Failed.because(with_stderr("cannot read its file")),
     })
 }

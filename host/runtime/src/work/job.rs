@@ -9,12 +9,13 @@ use futures::future::Shared;
 use gather_bundle::{JobKey, JobRecord, Share};
 use gather_cluster::{Failure, Kind};
 
-use crate::choice::{in_other_shard, is_out_of_scope};
+use crate::choice::in_other_shard;
 use crate::context::Context;
 use crate::replay::record;
 use crate::work::sink::{Capture, Sink};
 use crate::{DRY_RUN, Mode};
 
+/// The guest's handle to a job, with which it waits for the outcome.
 #[derive(Clone)]
 #[allow(unreachable_pub)]
 pub struct Job {
@@ -25,6 +26,7 @@ pub struct Job {
     outcome: Shared<oneshot::Receiver<Arc<Outcome>>>,
 }
 
+/// The host's side of a job. Finishing it records the outcome and wakes the guest.
 pub(crate) struct Task {
     pub(crate) context: Arc<Context>,
     pub(crate) key: JobKey,
@@ -57,7 +59,9 @@ impl Outcome {
     }
 
     pub(crate) fn is_out_of_scope(&self) -> bool {
-        self.result.as_ref().is_err_and(is_out_of_scope)
+        self.result
+            .as_ref()
+            .is_err_and(|it| it.kind.is_out_of_scope())
     }
 }
 
@@ -69,7 +73,7 @@ impl Job {
         })
     }
 
-    /// Waiting for a job that only the waiter can start would never end.
+    /// Fails if the job's batch has not been started, since the guest would then wait for ever.
     pub(crate) fn check_started(&self) -> wasmtime::Result<()> {
         match self
             .held_back
@@ -107,7 +111,7 @@ impl Task {
         (job, task)
     }
 
-    /// Gives the task back if there is work to do; else it is finished here.
+    /// Returns the task if there is work to do. Otherwise finishes it and returns `None`.
     pub(crate) fn admit<T>(self, allowed: Result<T, Failure>) -> Option<(Self, T)> {
         let result = match (&self.sink, allowed) {
             (Sink::Refused(failure), _) => Err(failure.clone()),
@@ -130,7 +134,7 @@ impl Task {
         !is_first && self.node.is_none() && file.is_foreign()
     }
 
-    /// What this run works on is its own, whatever the file is called.
+    /// Marks the job's file as this shard's own, whatever the file is called.
     fn claim_sink(&self) {
         match &self.sink {
             Sink::Section(section) => section.learn(Share::Own),
@@ -141,7 +145,8 @@ impl Task {
         }
     }
 
-    /// The same for work that a dry run leaves out and a replay has the answer to.
+    /// Like [`Self::admit`], for work that needs a live cluster. A dry run declines it, and a
+    /// replay answers it from the recording.
     pub(crate) fn admit_live<T>(self, allowed: Result<T, Failure>) -> Option<(Self, T)> {
         let (task, work) = self.admit(allowed)?;
         let context = task.context.clone();
@@ -153,7 +158,8 @@ impl Task {
         None
     }
 
-    /// The last job of a file hashes and compresses it, which is no work for an async thread.
+    /// Finishes the task on a blocking thread, because the last job of a file also hashes and
+    /// compresses it.
     pub(crate) async fn finish(self, outcome: impl Into<Outcome>) {
         let outcome = outcome.into();
         let _ = tokio::task::spawn_blocking(|| self.finish_now(outcome)).await;
@@ -166,7 +172,7 @@ impl Task {
         }
     }
 
-    /// With no entry in the journal, where it would hide another shard's after a merge.
+    /// Ends the job without a journal entry, which would hide another shard's entry after a merge.
     fn leave_out(self, outcome: Outcome) {
         if let Sink::Section(section) = self.sink {
             section.learn(Share::Others);

@@ -1,10 +1,8 @@
-//! What the host does for a plugin once a call has been allowed.
+//! The jobs that the host does for a plugin, once its manifest has allowed the call.
 
-pub(crate) mod busy;
 pub(crate) mod command;
 pub(crate) mod companion;
 mod ending;
-mod hold;
 pub(crate) mod job;
 pub(crate) mod log;
 pub(crate) mod port;

@@ -1,19 +1,19 @@
-//! Fetches a page from a pod, once more if the answer was cut.
+//! Fetches a page from a pod, and retries once if the answer was cut.
 
+use gather_cluster::schedule::Work;
 use gather_cluster::{Kind, PortRequest};
 
 use crate::work::job::Task;
 
 pub(crate) async fn save(mut task: Task, request: PortRequest) {
     let context = task.context.clone();
-    let cluster = &context.run.cluster;
-    let node = cluster.node(&request.pod.node);
+    let (cluster, scheduler) = (&context.run.cluster, &context.run.scheduler);
     let fetch = async {
-        let _slot = cluster.port_slot(&node).await;
-        match Box::pin(cluster.get_from_port(&request, &mut task.sink)).await {
+        let permit = scheduler.admit(&request.pod.node, Work::Port).await;
+        match Box::pin(cluster.get_from_port(&permit, &request, &mut task.sink)).await {
             Err(failure) if failure.kind == Kind::CutShort => {
                 task.sink.restart();
-                Box::pin(cluster.get_from_port(&request, &mut task.sink)).await
+                Box::pin(cluster.get_from_port(&permit, &request, &mut task.sink)).await
             }
             result => result,
         }

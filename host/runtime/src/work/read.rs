@@ -71,7 +71,7 @@ pub(crate) async fn save_yaml(task: Task, selection: Selection) {
         let (list, kept) = selected?;
         let redactions = list.write_yaml(&kept, list_kind(&selection.query, &run.options), sink)?;
         if selection.only.is_none() {
-            crate::lock(&run.printed).insert(selection.query);
+            run.printed.lock().insert(selection.query);
         }
         Ok(redactions)
     })
@@ -81,7 +81,7 @@ pub(crate) async fn save_yaml(task: Task, selection: Selection) {
 fn list_kind(query: &Query, options: &Options) -> Option<&'static str> {
     match (&query.name, query.resource.as_str()) {
         (Some(_), _) => None,
-        // oc reads each events.yaml that it has copied, and panics at any other kind.
+        // oc parses each events.yaml that it has copied, and panics unless it is an EventList.
         (None, "events") if options.is_for_oc => Some("EventList"),
         (None, _) => Some("List"),
     }
@@ -99,7 +99,7 @@ pub(crate) async fn save_table(task: Task, selection: Selection, wide: bool) {
     .await;
 }
 
-/// `write` gives the count of redactions in what it printed.
+/// `write` returns the number of redactions in what it printed.
 async fn print(
     mut task: Task,
     write: impl FnOnce(&mut Sink) -> Result<u64, Failure> + Send + 'static,

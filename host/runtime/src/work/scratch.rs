@@ -1,21 +1,22 @@
-//! Sees to it that the folders which commands were given in containers go again.
+//! Removes the temporary folders that commands were given in containers.
 
 use std::time::Duration;
 
 use futures::future::join_all;
 use gather_bundle::{HOST, Problem, Scratch};
+use gather_cluster::schedule::{Permit, Work};
 use gather_cluster::{ContainerRef, Ending, Event, Failure, Kind, Runner, Step};
 
 use crate::run::Run;
 
 const REMOVAL_TIMEOUT: Duration = Duration::from_secs(30);
 
-/// For a runner that was not heard to have cleaned up. Most likely it has.
-pub(crate) async fn remove(run: &Run, container: &ContainerRef, path: &str) {
+/// Removes the folder of a runner that did not confirm its cleanup. It is most likely gone already.
+pub(crate) async fn remove(run: &Run, permit: &Permit<'_>, container: &ContainerRef, path: &str) {
     let removal = run
         .options
         .stop
-        .run_until_cancelled(try_to_remove(run, container, path));
+        .run_until_cancelled(try_to_remove(run, permit, container, path));
     let gone = match removal.await {
         Some(Ok(removed)) => removed,
         Some(Err(failure)) => failure.kind == Kind::Absent,
@@ -26,13 +27,18 @@ pub(crate) async fn remove(run: &Run, container: &ContainerRef, path: &str) {
     }
 }
 
-async fn try_to_remove(run: &Run, container: &ContainerRef, path: &str) -> Result<bool, Failure> {
+async fn try_to_remove(
+    run: &Run,
+    permit: &Permit<'_>,
+    container: &ContainerRef,
+    path: &str,
+) -> Result<bool, Failure> {
     let Some(step) = Step::removal_of(path, run.cap(REMOVAL_TIMEOUT)) else {
         return Ok(false);
     };
     let started = run
         .cluster
-        .start_batch(container, &Runner::new(&container.node)?, &[step])
+        .start_batch(permit, container, &Runner::new(&container.node)?, &[step])
         .await;
     let Some(mut session) = started? else {
         return Ok(false);
@@ -45,7 +51,7 @@ async fn try_to_remove(run: &Run, container: &ContainerRef, path: &str) -> Resul
     }
 }
 
-/// What the run that is being resumed could not remove.
+/// Removes the folders that the run which is being resumed left behind.
 pub(crate) fn remove_earlier(run: &Run) -> impl Future<Output = ()> {
     let left = run.bundle.scratch_left();
     let removals = left.into_iter().map(move |scratch| async move {
@@ -53,15 +59,14 @@ pub(crate) fn remove_earlier(run: &Run) -> impl Future<Output = ()> {
         if !names.iter().all(|name| gather_policy::is_object_name(name)) {
             return;
         }
-        let node = run.cluster.node(&scratch.node);
-        let _slot = run.cluster.command_slot(&node, false, false).await;
+        let permit = run.scheduler.admit(&scratch.node, Work::Command).await;
         let container = ContainerRef {
             node: scratch.node,
             namespace: scratch.namespace,
             pod: scratch.pod,
             container: scratch.container,
         };
-        remove(run, &container, &scratch.path).await;
+        remove(run, &permit, &container, &scratch.path).await;
     });
     async {
         run.options

@@ -13,16 +13,17 @@ use crate::context::Context;
 // Public only because the generated bindings re-export it.
 #[allow(unreachable_pub)]
 pub enum Sink {
+    /// A part of a file in the bundle.
     Section(Box<Section>),
     Capture(Capture),
-    /// Of a file that a resumed run already has.
+    /// The file is not needed: a resumed run already has it, or its node is out of scope.
     Kept,
-    /// Of a file that the plugin may not write.
+    /// The plugin may not write the file.
     Refused(Failure),
     Nowhere,
 }
 
-/// Bytes for the guest. They count against the plugin for as long as the host holds them.
+/// Output that the guest will read. It counts against the plugin's limit until it is dropped.
 #[derive(Default)]
 #[allow(unreachable_pub)]
 pub struct Capture {

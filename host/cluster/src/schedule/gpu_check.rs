@@ -1,18 +1,22 @@
-//! Whether a node's GPUs must be left alone just now.
+//! Gate 5: checks whether a node's GPUs must be left alone right now.
 
 use futures::future::join_all;
-use gather_cluster::{Failure, Kind, PodSummary, Query, gpu};
 
-use crate::context::Context;
+use crate::{Cluster, Failure, Kind, PodSummary, Query, gpu};
 
-/// Looks afresh: on a large cluster a node's turn may come long after the lists were fetched.
-pub(crate) async fn check(context: &Context, node: &str) -> Result<(), Failure> {
-    let cluster = &context.run.cluster;
+/// Reads the node and its driver pods again, because on a large cluster a node's turn may come long
+/// after the lists were fetched.
+pub(super) async fn check(
+    cluster: &Cluster,
+    node: &str,
+    target: &str,
+    note: impl FnOnce(&str),
+) -> Result<(), Failure> {
     if let Some(process) = cluster.node(node).unkillable() {
-        return Err(after_survivor(process));
+        return Err(skipped_after_survivor(process));
     }
-    let pods = context.pods().await?;
-    let names = cluster.pods_on(context.namespace()?, node).await?;
+    let pods = cluster.pods(target).await?;
+    let names = cluster.pods_on(target, node).await?;
     let on_node = names.iter().filter_map(|name| pods.get(name));
     let drivers = on_node.filter(|pod| gpu::is_driver_pod(pod));
     let drivers = drivers.map(|listed| async {
@@ -27,10 +31,9 @@ pub(crate) async fn check(context: &Context, node: &str) -> Result<(), Failure> 
 
     match &node {
         Err(failure) if failure.kind == Kind::Forbidden => {
-            context.note(
-                None,
-                &format!("upgrades and MIG changes cannot be seen: {failure}"),
-            );
+            note(&format!(
+                "upgrades and MIG changes cannot be seen: {failure}"
+            ));
         }
         Err(failure) if failure.kind.is_gap() => {
             let reason = format!("not run, because the node's state is unknown: {failure}");
@@ -47,7 +50,8 @@ pub(crate) async fn check(context: &Context, node: &str) -> Result<(), Failure> 
     }
 }
 
-pub(crate) fn after_survivor(process: &str) -> Failure {
+/// The failure of a GPU command that was not run because `process` has survived SIGKILL.
+pub fn skipped_after_survivor(process: &str) -> Failure {
     Kind::Skipped.because(format!(
         "not run, because this has survived SIGKILL: {process}"
     ))

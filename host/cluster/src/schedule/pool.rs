@@ -1,51 +1,54 @@
-//! Slots that are given out in turn, with a fast lane for what should not wait.
+//! The queues from which the gates are built.
 
 use std::sync::Arc;
 
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, watch};
 
-pub(crate) struct Pool {
+/// A fixed number of slots, given out first come, first served, with a fast lane for urgent jobs.
+pub(super) struct Pool {
     slots: Arc<Semaphore>,
-    /// Its one holder is the only ordinary job that waits for a slot itself.
-    front_of_line: Semaphore,
-    /// Half of the slots: sick nodes may hang, and must leave some for the others.
+    /// Ordinary jobs queue here, and only the first waits for `slots`. An urgent job skips this
+    /// queue, so it has at most one ordinary job ahead of it.
+    front_of_queue: Semaphore,
+    /// Caps urgent jobs at half of the slots, because their nodes are sick and may hang.
     fast_lane: Arc<Semaphore>,
-    gives_way_to: Precedence,
+    yields_to: Priority,
 }
 
-/// While anyone claims it, the ordinary jobs of some pools get no slots.
+/// While anyone claims this, the pools that yield to it give no slots to ordinary jobs.
 #[derive(Clone, Default)]
-pub(crate) struct Precedence {
+pub(super) struct Priority {
     claims: watch::Sender<usize>,
 }
 
-pub(crate) struct Claim<'a>(&'a Precedence);
+/// A claim on a [`Priority`], released on drop.
+pub(super) struct Claim<'a>(&'a Priority);
 
-/// Leave to work, until it is dropped.
+/// The slots that one job holds, released on drop.
 #[derive(Default)]
-pub struct Slot {
+pub(super) struct Slots {
     permits: Vec<OwnedSemaphorePermit>,
-    holds: Option<Exclusive>,
+    exclusive: Option<Exclusive>,
 }
 
-/// What one job at a time may use. Unlike with a lock, waiting reserves nothing.
+/// A resource that one job at a time may use. Unlike with a mutex, waiting for it reserves nothing.
 #[derive(Clone, Default)]
-pub(crate) struct Exclusive {
+pub(super) struct Exclusive {
     is_taken: watch::Sender<bool>,
 }
 
 impl Pool {
-    pub(crate) fn new(size: usize) -> Self {
+    pub(super) fn new(size: usize) -> Self {
         Self {
             slots: Arc::new(Semaphore::new(size)),
-            front_of_line: Semaphore::new(1),
+            front_of_queue: Semaphore::new(1),
             fast_lane: Arc::new(Semaphore::new(size / 2)),
-            gives_way_to: Precedence::default(),
+            yields_to: Priority::default(),
         }
     }
 
-    /// For the same slots.
-    pub(crate) fn second_line(&self) -> Self {
+    /// Returns a pool with its own queue that shares this pool's slots.
+    pub(super) fn second_queue(&self) -> Self {
         Self {
             slots: self.slots.clone(),
             fast_lane: self.fast_lane.clone(),
@@ -53,36 +56,37 @@ impl Pool {
         }
     }
 
-    pub(crate) fn giving_way_to(self, precedence: &Precedence) -> Self {
+    pub(super) fn yielding_to(self, priority: &Priority) -> Self {
         Self {
-            gives_way_to: precedence.clone(),
+            yields_to: priority.clone(),
             ..self
         }
     }
 
-    /// A job may turn out to be urgent while it waits.
-    pub(crate) async fn add_to(&self, slot: &mut Slot, urgent: impl Future<Output = ()>) {
+    /// Waits for a slot and adds it to `held`. The job moves to the fast lane if `urgent` completes
+    /// while it waits.
+    pub(super) async fn take(&self, held: &mut Slots, urgent: impl Future<Output = ()>) {
         let overtake = async {
             urgent.await;
-            slot.add(&self.fast_lane).await;
+            held.take(&self.fast_lane).await;
         };
-        let wait_in_line = async {
-            let front = self.front_of_line.acquire().await;
-            let mut claims = self.gives_way_to.claims.subscribe();
+        let wait_in_queue = async {
+            let front = self.front_of_queue.acquire().await;
+            let mut claims = self.yields_to.claims.subscribe();
             let _ = claims.wait_for(|claims| *claims == 0).await;
             front.ok()
         };
         let _front = tokio::select! {
             biased;
             () = overtake => None,
-            front = wait_in_line => front,
+            front = wait_in_queue => front,
         };
-        slot.add(&self.slots).await;
+        held.take(&self.slots).await;
     }
 }
 
-impl Precedence {
-    pub(crate) fn claim(&self) -> Claim<'_> {
+impl Priority {
+    pub(super) fn claim(&self) -> Claim<'_> {
         self.claims.send_modify(|claims| *claims += 1);
         Claim(self)
     }
@@ -94,32 +98,38 @@ impl Drop for Claim<'_> {
     }
 }
 
-impl Slot {
-    pub(crate) async fn add(&mut self, limit: &Arc<Semaphore>) {
-        // None is ever closed, so this always gives a permit.
-        self.permits.extend(limit.clone().acquire_owned().await);
+impl Slots {
+    pub(super) async fn take(&mut self, from: &Arc<Semaphore>) {
+        // No semaphore is ever closed, so this always gets a permit.
+        self.permits.extend(from.clone().acquire_owned().await);
     }
 }
 
-impl Drop for Slot {
+impl Drop for Slots {
     fn drop(&mut self) {
-        if let Some(held) = &self.holds {
-            held.is_taken.send_replace(false);
+        if let Some(exclusive) = &self.exclusive {
+            exclusive.is_taken.send_replace(false);
         }
     }
 }
 
 impl Exclusive {
-    /// It is taken last, so that a job far back in one line keeps it from no other. Each try that
-    /// fails has lost to a job that runs.
-    pub(crate) async fn with<F: Future<Output = Slot>>(&self, take_slot: impl Fn() -> F) -> Slot {
+    /// Waits until the resource is free, takes the job's slots, and only then takes the resource.
+    ///
+    /// A job far back in one pool's queue therefore does not block jobs of other pools. If another
+    /// job was faster, the slots are released and this starts over. The other job is then running,
+    /// so the run as a whole always makes progress.
+    pub(super) async fn take_after<F: Future<Output = Slots>>(
+        &self,
+        take_slots: impl Fn() -> F,
+    ) -> Slots {
         let mut changes = self.is_taken.subscribe();
         loop {
             let _ = changes.wait_for(|is_taken| !is_taken).await;
-            let mut slot = take_slot().await;
+            let mut slots = take_slots().await;
             if !self.is_taken.send_replace(true) {
-                slot.holds = Some(self.clone());
-                return slot;
+                slots.exclusive = Some(self.clone());
+                return slots;
             }
         }
     }
@@ -137,12 +147,12 @@ mod tests {
         let job = |urgent: bool| {
             let pool = &pool;
             Box::pin(async move {
-                let mut slot = Slot::default();
+                let mut slot = Slots::default();
                 let when = std::future::poll_fn(|_| match urgent {
                     true => std::task::Poll::Ready(()),
                     false => std::task::Poll::Pending,
                 });
-                pool.add_to(&mut slot, when).await;
+                pool.take(&mut slot, when).await;
                 slot
             })
         };
@@ -171,12 +181,12 @@ mod tests {
 
     #[test]
     fn only_ordinary_jobs_give_way_and_only_until_the_last_claim_ends() {
-        let precedence = Precedence::default();
-        let pool = Pool::new(4).giving_way_to(&precedence);
-        let (mut one, mut other) = (Slot::default(), Slot::default());
-        let mut claims = vec![precedence.claim(), precedence.claim()];
-        let mut ordinary = Box::pin(pool.add_to(&mut one, std::future::pending()));
-        assert!(pool.add_to(&mut other, async {}).now_or_never().is_some());
+        let priority = Priority::default();
+        let pool = Pool::new(4).yielding_to(&priority);
+        let (mut one, mut other) = (Slots::default(), Slots::default());
+        let mut claims = vec![priority.claim(), priority.claim()];
+        let mut ordinary = Box::pin(pool.take(&mut one, std::future::pending()));
+        assert!(pool.take(&mut other, async {}).now_or_never().is_some());
         while !claims.is_empty() {
             assert!((&mut ordinary).now_or_never().is_none());
             claims.pop();
@@ -185,15 +195,15 @@ mod tests {
     }
 
     #[test]
-    fn rivals_for_what_is_exclusive_all_get_it_one_at_a_time() {
+    fn every_job_gets_an_exclusive_resource_one_at_a_time() {
         for size in [1, 2, 8] {
             let (pool, gpu) = (Pool::new(size), Exclusive::default());
             let take_slot = || async {
-                let mut slot = Slot::default();
-                pool.add_to(&mut slot, std::future::pending()).await;
+                let mut slot = Slots::default();
+                pool.take(&mut slot, std::future::pending()).await;
                 slot
             };
-            let mut waiting = Vec::from_iter((0..5).map(|_| Box::pin(gpu.with(take_slot))));
+            let mut waiting = Vec::from_iter((0..5).map(|_| Box::pin(gpu.take_after(take_slot))));
             for left in (0..5).rev() {
                 let mut running = Vec::new();
                 for _ in 0..10 {

@@ -1,0 +1,38 @@
+//! Which pods use a GPU.
+
+use gather_kube::{Json, object};
+use serde_json::Value;
+
+pub(super) const RESOURCE_PREFIX: &str = "nvidia.com/";
+/// With DRA, a container can ask for a device class as if it were a resource.
+const DEVICE_CLASS_SUFFIX: &str = ".nvidia.com";
+
+/// Whether a pod's `spec` asks for a GPU. Any resource claim counts, because telling GPUs from
+/// other devices would need the right to read claims.
+pub fn asks_for_gpu(spec: &Value) -> bool {
+    let containers = spec["containers"]
+        .items()
+        .iter()
+        .chain(spec["initContainers"].items());
+    let mut limits = containers
+        .filter_map(|c| c["resources"]["limits"].as_object())
+        .flatten();
+    let is_gpu =
+        |name: &str| name.starts_with(RESOURCE_PREFIX) || name.ends_with(DEVICE_CLASS_SUFFIX);
+    limits.any(|(name, amount)| is_gpu(name) && amount != "0")
+        || !spec["resourceClaims"].items().is_empty()
+}
+
+/// Whether the pod makes its node busy. Operands in the `targets` namespaces do not: with DRA the
+/// exporter and the validator hold claims, but only to watch the GPUs.
+pub(crate) fn is_running_workload(pod: &Value, targets: &[String]) -> bool {
+    pod["status"]["phase"] == "Running" && asks_for_gpu(&pod["spec"]) && !is_operand(pod, targets)
+}
+
+/// The namespace alone does not decide, because a user may run their own job in it.
+fn is_operand(pod: &Value, targets: &[String]) -> bool {
+    let mut owners = object::owners(pod).iter();
+    let is_daemon = owners.any(|owner| owner["kind"] == "DaemonSet");
+    let is_in_target = targets.iter().any(|it| it == object::namespace(pod));
+    is_in_target && (is_daemon || object::label(pod, "app").starts_with("nvidia-"))
+}

@@ -1,0 +1,79 @@
+//! Gate 6: limits how many exec and port-forward streams are being opened at once.
+
+use std::time::Duration;
+
+use super::pool::{Pool, Priority, Slots};
+use crate::Node;
+
+/// Starting a process is the costly part of an exec, and starting more at once is no faster. With
+/// twelve starting in one container, as in the lab, containerd 1.6 overflows its queue of 32 exits
+/// and then handles only one a second.
+const STARTS_AT_ONCE: usize = 6;
+/// A start that takes longer than this is waiting for a sick node, and gives up its slot.
+const LONGEST_START: Duration = Duration::from_secs(3);
+
+pub(super) struct Starts {
+    ordinary: Pool,
+    intrusive: Pool,
+    /// Intrusive commands start first. They run longest, so each second that one waits is added to
+    /// the whole run, whereas other work can be done while it runs.
+    intrusive_start: Priority,
+}
+
+impl Starts {
+    pub(super) fn new(intrusive_start: Priority) -> Self {
+        let intrusive = Pool::new(STARTS_AT_ONCE);
+        Self {
+            ordinary: intrusive.second_queue().yielding_to(&intrusive_start),
+            intrusive,
+            intrusive_start,
+        }
+    }
+
+    pub(super) async fn pace<T>(
+        &self,
+        node: &Node,
+        is_intrusive: bool,
+        start: impl Future<Output = T>,
+    ) -> T {
+        let claim = is_intrusive.then(|| self.intrusive_start.claim());
+        let pool = match is_intrusive {
+            true => &self.intrusive,
+            false => &self.ordinary,
+        };
+        let mut slots = Slots::default();
+        pool.take(&mut slots, node.found_sick()).await;
+        let mut start = std::pin::pin!(start);
+        if let Ok(started) = tokio::time::timeout(LONGEST_START, &mut start).await {
+            return started;
+        }
+        drop((slots, claim));
+        start.await
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::cell::{Cell, RefCell};
+
+    use super::*;
+
+    #[tokio::test]
+    async fn all_starts_share_one_cap_and_the_intrusive_go_first() {
+        let (starts, node) = (Starts::new(Priority::default()), Node::default());
+        let (starting, most, order) = (Cell::new(0), Cell::new(0), RefCell::new(Vec::new()));
+        let start = async |is_intrusive| {
+            order.borrow_mut().push(is_intrusive);
+            starting.set(starting.get() + 1);
+            most.set(most.get().max(starting.get()));
+            tokio::task::yield_now().await;
+            starting.set(starting.get() - 1);
+        };
+        let kinds = [[false; STARTS_AT_ONCE], [true; STARTS_AT_ONCE]].concat();
+        let jobs = kinds.repeat(2).into_iter();
+        futures::future::join_all(jobs.map(|kind| starts.pace(&node, kind, start(kind)))).await;
+        assert_eq!(most.get(), STARTS_AT_ONCE);
+        let expected = [false, true, true, false].map(|kind| [kind; STARTS_AT_ONCE]);
+        assert_eq!(order.into_inner(), expected.concat());
+    }
+}

@@ -1,0 +1,146 @@
+//! Drives one collection: runs all plugins at the same time, and then records the run's results.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::{Duration, Instant};
+
+use futures::future::join_all;
+use gather_bundle::Bundle;
+use gather_cluster::{Cluster, Failure, Kind};
+use parking_lot::Mutex;
+use tokio::sync::oneshot;
+use tokio_util::task::TaskTracker;
+use tokio_util::task::task_tracker::TaskTrackerToken;
+
+use crate::context::Context;
+use crate::replay::record;
+use crate::run::Run;
+use crate::sandbox::Sandbox;
+use crate::work::scratch;
+use crate::{Options, Plugin, Progress};
+
+/// After an interruption, jobs get this long to stop their commands and write out partial files.
+const WIND_DOWN: Duration = Duration::from_secs(3);
+const GUEST_STACK_BYTES: usize = 8 << 20;
+
+/// A plugin to run, with its settings and its target namespace.
+pub struct Assignment {
+    pub plugin: Plugin,
+    pub is_built_in: bool,
+    /// The settings that differ from the manifest's defaults.
+    pub settings: BTreeMap<String, String>,
+    /// A plugin whose target could not be resolved does not run.
+    pub target: Result<Option<String>, Failure>,
+    pub progress: Arc<Progress>,
+}
+
+/// Runs the plugins, and records whatever goes wrong in the bundle. If several plugins may write a
+/// path, it belongs to the first of them.
+pub async fn collect(cluster: Cluster, bundle: Bundle, plugins: Vec<Assignment>, options: Options) {
+    let targets = plugins.iter().filter_map(|it| it.target.clone().ok()?);
+    let manifests = plugins.iter().map(|it| it.plugin.manifest.clone());
+    let (targets, manifests) = (targets.collect(), manifests.collect());
+    let run = Arc::new(Run::new(cluster, bundle, options, targets, manifests));
+    for (node, process) in run.bundle.survivors() {
+        run.cluster.node(&node).note_unkillable(&process);
+    }
+    let sandbox = Sandbox::new()
+        .map(Arc::new)
+        .map_err(|error| Kind::Failed.because(format!("cannot start WebAssembly: {error:#}")));
+    let start = |plugin| run_plugin(&run, &sandbox, plugin, run.first_looks.token());
+    let plugins = Vec::from_iter(plugins.into_iter().map(start));
+    run.first_looks.close();
+    futures::join!(scratch::remove_earlier(&run), join_all(plugins));
+    scratch::report_left(&run);
+    run.bundle.record_sick_nodes(run.cluster.nodes_seen_sick());
+    let _ = tokio::task::spawn_blocking(move || record::lists(&run)).await;
+}
+
+async fn run_plugin(
+    run: &Arc<Run>,
+    sandbox: &Result<Arc<Sandbox>, Failure>,
+    assignment: Assignment,
+    first_look: TaskTrackerToken,
+) {
+    let context = Arc::new(Context {
+        run: run.clone(),
+        manifest: assignment.plugin.manifest.clone(),
+        is_built_in: assignment.is_built_in,
+        settings: assignment.settings,
+        target: assignment.target.clone().unwrap_or_default(),
+        progress: assignment.progress,
+        stop: run.options.stop.child_token(),
+        tasks: TaskTracker::new(),
+        log_tasks: TaskTracker::new(),
+        first_look: Mutex::new(Some(first_look)),
+        is_idle: false.into(),
+        started: Instant::now(),
+        captured_bytes: Arc::default(),
+        has_seen_own_nodes: false.into(),
+    });
+    warn_of_short_timeout(&context);
+    let has_work = run.options.chosen.has_cluster_wide() || context.manifest.reaches_nodes();
+    let work = async {
+        match assignment.target.and_then(|_| sandbox.clone()) {
+            Ok(_) if !has_work => {}
+            Ok(sandbox) => run_guest(sandbox, assignment.plugin, &context).await,
+            Err(failure) => context.report("not run", None, &failure),
+        }
+        context.tasks.close();
+        context.tasks.wait().await;
+    };
+    let overdue = async {
+        run.options.stop.cancelled().await;
+        tokio::time::sleep(WIND_DOWN).await;
+    };
+    tokio::select! {
+        () = work => {}
+        () = overdue => context.report("", None, &context.interruption()),
+    }
+
+    context.end_first_look();
+}
+
+/// Warns if `--command-timeout` is so short that it would also end long commands on healthy nodes.
+fn warn_of_short_timeout(context: &Context) {
+    let run = &context.run;
+    let mut intrusive = context.manifest.command.iter().filter(|c| c.intrusive);
+    if let Some(command) =
+        intrusive.find(|c| run.cap(c.timeout) < c.timeout && !run.options.passive)
+    {
+        let [wanted, capped] =
+            [command.timeout, run.cap(command.timeout)].map(humantime::format_duration);
+        let name = context.name();
+        tracing::info!("{name}: --command-timeout ends after {capped} what may need {wanted}");
+    }
+}
+
+async fn run_guest(sandbox: Arc<Sandbox>, plugin: Plugin, context: &Arc<Context>) {
+    let (sender, receiver) = oneshot::channel();
+    let guest_context = context.clone();
+    let thread = std::thread::Builder::new()
+        .name(plugin.name().to_owned())
+        .stack_size(GUEST_STACK_BYTES)
+        .spawn(move || sender.send(sandbox.run(&plugin, guest_context)));
+    let result = match thread {
+        Ok(_) => receiver
+            .await
+            .map_err(|_| Kind::Failed.because("the host failed")),
+        Err(error) => Err(error.into()),
+    };
+    let Err(mut failure) = result.flatten() else {
+        return;
+    };
+    if context.is_idle.load(Relaxed) {
+        return;
+    } else if context.stop.is_cancelled() {
+        failure = context.interruption();
+    }
+    let message = crate::capability::clipped(&failure.message);
+    context.problem(None, failure.kind.as_str(), message);
+    // If the plugin only crashed, its jobs go on, because their output is still useful.
+    if failure.kind == Kind::Limit {
+        context.stop.cancel();
+    }
+}

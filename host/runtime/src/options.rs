@@ -1,0 +1,40 @@
+//! The user's choices for one run.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use gather_cluster::schedule::BusyNodes;
+use tokio_util::sync::CancellationToken;
+
+use crate::{Chosen, Replay};
+
+/// The message that the journal stores for a job that only a real run would have done.
+pub const DRY_RUN: &str = "left out by --dry-run";
+
+#[derive(Clone)]
+pub enum Mode {
+    Live,
+    /// Reads no logs and runs no commands. It does read objects, because they decide what a plugin
+    /// asks for next.
+    DryRun,
+    /// Answers every request from an earlier bundle.
+    Replay(Arc<Replay>),
+}
+
+pub struct Options {
+    pub mode: Mode,
+    /// Caps the time limits that manifests give their commands.
+    pub command_timeout: Option<Duration>,
+    /// How long a plugin may compute. Waiting for the cluster does not count.
+    pub plugin_timeout: Duration,
+    /// Leaves out intrusive commands.
+    pub passive: bool,
+    pub busy_nodes: BusyNodes,
+    pub chosen: Chosen,
+    /// Log lines from before this time are left out.
+    pub since: Option<jiff::Timestamp>,
+    /// Whether `oc adm must-gather` will copy the bundle.
+    pub is_for_oc: bool,
+    /// Cancel this to end the run early.
+    pub stop: CancellationToken,
+}
