@@ -3,7 +3,7 @@
 # where a command has a private folder.
 #
 # Arguments: NONCE TURN SHARED, then for each command SECONDS FLAGS REQUIRES OUTPUT COUNT WORD...
-#   TURN   the name that a runner takes while it uses the GPUs of this node
+#   TURN   the process name that a runner takes as a lock while it uses this node's GPUs
 #   FLAGS  t: has a private folder   p: leaves the container through a prefix
 #          m: merges stderr   g: touches the GPU   i: intrusive
 #   WORD   "=" and literal text, "@" and a path inside the private folder, or "*" for SHARED
@@ -15,7 +15,7 @@ exec 3<&0 4>&2 </dev/null 2>/dev/null
 
 frame() { printf '\036%s %s\n' "$nonce" "$*"; }
 
-# The runtime makes us a session leader, which also finds what has lost its parent.
+# Lists the processes that we started. We lead their session, so orphans are found too.
 find_started() {
     found=
     for stat in /proc/[0-9]*/stat; do
@@ -28,7 +28,7 @@ find_started() {
     done
 }
 
-# Fails, after naming them, if processes outlive SIGKILL. $1 is killed along with them.
+# Kills the processes that we started, and $1. If any survive SIGKILL, reports them and fails.
 kill_started() {
     for pause in 0 0 1 1; do
         [ $pause = 0 ] || sleep 1
@@ -131,9 +131,9 @@ run_command() {
     case $flags in *p*) ;; *) reach=$tmp ;; esac
     limited "$seconds" launch "$@"
     [ "$output" != - ] || return
-    # What a command wrote before it hung is worth having too.
+    # The output file is sent even after a timeout, because a partial file is still useful.
     ended=$outcome
-    # A program that finds no gzip leaves off the suffix. The host then compresses.
+    # A program that finds no gzip leaves off the .gz suffix. The host then compresses the file.
     [ ! -f "$tmp/$output" ] && [ -f "$tmp/${output%.gz}" ] && output=${output%.gz} && frame plain
     if [ -f "$tmp/$output" ]; then
         limited 3600 cat "$tmp/$output"
@@ -147,7 +147,8 @@ run_command() {
 frame hello
 read -r _ <&3 || exit
 
-# Hanging up ends no process by itself. The host sends a line to stop us; a lost one closes stdin.
+# A closed connection ends no process, so this watcher does. The host sends a line to stop us, and
+# stdin closes if the host is lost.
 (
     read -r watcher _ </proc/self/stat
     read -r _ <&3 && asked=1 || asked=
@@ -172,7 +173,7 @@ while [ $# -gt 0 ]; do
 done
 remove_folder && removed=clean || removed=dirty
 kill -9 $watcher
-# Or it stays a zombie, where PID 1 reaps none.
+# Without this wait, the watcher stays a zombie in a container whose PID 1 reaps no orphans.
 wait $watcher
 # Ends what the commands left running in the background.
 trap '' TERM

@@ -88,3 +88,8 @@ pub(crate) fn short(text: String) -> wasmtime::Result<String> {
     })?;
     Ok(text)
 }
+
+/// Cuts a plugin's message to the length that the host keeps.
+pub(crate) fn clipped(text: &str) -> &str {
+    &text[..text.floor_char_boundary(TEXT_BYTES)]
+}

@@ -18,7 +18,7 @@ use crate::replay::record;
 use crate::run::Run;
 use crate::sandbox::Sandbox;
 use crate::work::scratch;
-use crate::{Options, Plugin, Progress};
+use crate::{Options, Plugin, Progress, budget};
 
 /// After an interruption, jobs get this long to stop their commands and write out partial files.
 const WIND_DOWN: Duration = Duration::from_secs(3);
@@ -137,7 +137,7 @@ async fn run_guest(sandbox: Arc<Sandbox>, plugin: Plugin, context: &Arc<Context>
     } else if context.stop.is_cancelled() {
         failure = context.interruption();
     }
-    let message = crate::capability::clipped(&failure.message);
+    let message = budget::clipped(&failure.message);
     context.problem(None, failure.kind.as_str(), message);
     // If the plugin only crashed, its jobs go on, because their output is still useful.
     if failure.kind == Kind::Limit {

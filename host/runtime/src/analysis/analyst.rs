@@ -12,8 +12,7 @@ use wasmtime::component::ResourceTable;
 
 use super::conclusions::Conclusions;
 use super::{Analysis, limits};
-use crate::budget::{self, Budget};
-use crate::capability::clipped;
+use crate::budget::{self, Budget, clipped};
 use crate::{Plugin, wasi};
 
 pub(super) struct Analyst {

@@ -8,7 +8,7 @@ use gather_report::{Diagnosis, Event, FORMAT, Health, NotChecked, Version};
 
 use super::findings::Draft;
 use super::{Analysis, evidence};
-use crate::capability::clipped;
+use crate::budget::clipped;
 
 const MOST_EVENTS: usize = 2_000;
 

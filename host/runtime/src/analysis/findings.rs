@@ -10,8 +10,7 @@ use super::analyst::Analyst;
 use super::evidence::{Citation, MOST_PER_FINDING};
 use super::limits;
 use super::wit::findings as wit;
-use crate::budget;
-use crate::capability::clipped;
+use crate::budget::{self, clipped};
 
 /// Longer than any name in Kubernetes.
 const NAME_BYTES: usize = 512;

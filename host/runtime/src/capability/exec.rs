@@ -1,3 +1,5 @@
+//! Implements the WIT interface `exec`, which runs commands on nodes.
+
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
@@ -8,7 +10,8 @@ use gather_policy::{Argument, Command, shell_line};
 use wasmtime::Result;
 use wasmtime::component::Resource;
 
-use super::wit::exec as wit;
+use super::bindings::wit::exec as wit;
+use super::resources::Batch;
 use crate::budget;
 use crate::context::{Context, denied};
 use crate::guest::Guest;
@@ -20,13 +23,6 @@ use crate::work::sink::Sink;
 const COPY_TIMEOUT: Duration = Duration::from_secs(600);
 /// The whole batch travels in one URL.
 const MAX_COMMANDS: usize = 64;
-
-pub struct Batch {
-    node: String,
-    only_in: Option<String>,
-    groups: Vec<Group>,
-    held_back: Arc<AtomicBool>,
-}
 
 /// What the manifest allows, before a route has been followed.
 struct Allowed {
@@ -242,15 +238,5 @@ impl wit::HostBatch for Guest {
     fn drop(&mut self, batch: Resource<Batch>) -> Result<()> {
         self.table.delete(batch)?;
         Ok(())
-    }
-}
-
-impl Drop for Batch {
-    fn drop(&mut self) {
-        self.held_back.store(false, Relaxed);
-        for queued in self.groups.drain(..).flat_map(|group| group.commands) {
-            let failure = Kind::Failed.because("the plugin never started it");
-            queued.task.finish_now(Err(failure).into());
-        }
     }
 }

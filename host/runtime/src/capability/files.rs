@@ -1,3 +1,5 @@
+//! Implements the WIT interface `files`, which writes files into the bundle.
+
 use std::io::Write;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -7,20 +9,14 @@ use gather_cluster::{Failure, Kind};
 use wasmtime::Result;
 use wasmtime::component::Resource;
 
-use super::wit::files as wit;
+use super::bindings::wit::files as wit;
+use super::resources::File;
 use crate::budget;
 use crate::choice::NodeScope;
 use crate::context::{Context, denied};
 use crate::guest::Guest;
 use crate::work::job::{Job, Outcome};
 use crate::work::sink::Sink;
-
-pub enum File {
-    Open(Box<OutputFile>),
-    /// A resumed run already has it, or it is of a node that this run is not about.
-    Kept,
-    Refused(Failure),
-}
 
 fn check_path(context: &Context, path: &str) -> Result<(), Failure> {
     context.manifest.check_write(path).map_err(denied)?;
@@ -62,7 +58,7 @@ impl Guest {
         let is_wanted = match scope {
             NodeScope::Collected => true,
             NodeScope::NotChosen => false,
-            // A plugin that reads only objects runs in no other shard.
+            // A plugin that only reads objects runs in the first shard alone, so it keeps the file.
             NodeScope::InOtherShard => !self.context.manifest.reaches_nodes(),
         };
         let file = self.table.get_mut(handle)?;
@@ -75,7 +71,7 @@ impl Guest {
         Ok(())
     }
 
-    /// After a failed write the file is kept as far as it got, and takes no more.
+    /// Records the failure. The file keeps what was written so far, and ignores further writes.
     fn refuse_file(&mut self, file: &Resource<File>, path: &str, why: Failure) -> Result<()> {
         let failure = self.refuse(format!("write {path}"), why)?;
         *self.table.get_mut(file)? = File::Refused(failure);
@@ -204,7 +200,7 @@ impl wit::HostFile for Guest {
     fn close(&mut self, file: Resource<File>) -> Result<()> {
         self.with_open_file(&file, |file| Ok(file.flush()?))?;
         if let File::Open(file) = self.table.delete(file)? {
-            // The plugin may have made its text from what it has seen, without saying so.
+            // The plugin may have derived the text from this shard's nodes without declaring that.
             if self.context.has_seen_own_nodes.load(Relaxed) {
                 file.learn(Share::PresumedOwn);
             }

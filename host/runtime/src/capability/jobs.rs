@@ -1,23 +1,17 @@
+//! Implements the WIT interface `jobs`, which lets a guest wait for its jobs.
+
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures::future::BoxFuture;
-use futures::stream::FuturesUnordered;
 use futures::{FutureExt, StreamExt};
 use wasmtime::Result;
 use wasmtime::component::Resource;
 
-use super::wit::jobs as wit;
+use super::bindings::wit::jobs as wit;
+use super::resources::Queue;
 use crate::guest::Guest;
 use crate::work::job::{Job, Outcome};
 use crate::{Mode, budget};
-
-#[derive(Default)]
-pub struct Queue {
-    waiting: FuturesUnordered<BoxFuture<'static, u32>>,
-    /// Those that were in an unstarted batch when they were added.
-    held_back: Vec<Job>,
-}
 
 impl Guest {
     fn outcome(&mut self, job: &Resource<Job>) -> Result<Arc<Outcome>> {

@@ -1,3 +1,5 @@
+//! Implements the WIT interface `logs`, which saves containers' logs.
+
 use std::sync::Arc;
 
 use gather_bundle::JobKey;
@@ -5,19 +7,14 @@ use gather_cluster::{ContainerRef, Failure, Kind, LogRequest, PodSummary, Pods, 
 use wasmtime::Result;
 use wasmtime::component::Resource;
 
-use super::wit::logs as wit;
+use super::bindings::wit::logs as wit;
+use super::resources::Log;
 use crate::context::{Context, denied};
 use crate::guest::Guest;
 use crate::work::job::Job;
 use crate::work::sink::Sink;
 use crate::work::{companion, log};
 use crate::{Mode, budget};
-
-pub struct Log {
-    /// Its namespace and node are filled in from the host's own list when it is saved.
-    request: LogRequest,
-    companion: Option<String>,
-}
 
 impl Guest {
     fn companion(&mut self, name: &str) -> Result<Arc<Pods>, Failure> {
@@ -29,7 +26,7 @@ impl Guest {
         self.companions[name].clone()
     }
 
-    /// Finds the changed pods, and puts them in place of those against which logs are checked.
+    /// Finds the pods that have changed, and checks later log requests against their new state.
     fn look_again(&mut self, companion: Option<&str>) -> Result<Pods, Failure> {
         let known = companion.map(|name| self.companion(name)).transpose()?;
         let context = self.context.clone();
@@ -57,8 +54,8 @@ impl Guest {
     fn allowed_pod(&mut self, name: &str, companion: Option<&str>) -> Result<PodSummary, Failure> {
         if let Some(companion) = companion {
             let found = self.companion(companion)?.get(name).cloned();
-            let stranger = || Kind::Denied.because(format!("{name:?} is no pod of {companion}"));
-            return found.ok_or_else(stranger);
+            let not_its_pod = || Kind::Denied.because(format!("{name:?} is no pod of {companion}"));
+            return found.ok_or_else(not_its_pod);
         }
         let pod = self.target_pod(name)?;
         let allowed = self.context.manifest.check_logs(&pod.name, &pod.labels);
@@ -99,7 +96,7 @@ impl wit::Host for Guest {
     }
 }
 
-/// Only the pods whose logs the plugin may read, as it may have no right to list any.
+/// Returns only the pods whose logs the plugin may read, because it may have no right to list pods.
 async fn changed_in_target(context: &Context) -> Result<Pods, Failure> {
     let query = Query::of("pods").within(context.namespace()?);
     let changed = context.changed_pods(query).await?.into_iter();

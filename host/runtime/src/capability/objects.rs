@@ -1,3 +1,5 @@
+//! Implements the WIT interface `objects`, which reads Kubernetes objects.
+
 use std::collections::BTreeSet;
 use std::sync::{Arc, OnceLock};
 
@@ -6,29 +8,16 @@ use gather_policy::{Place, Verb, Visibility, is_namespace_name, is_object_name};
 use wasmtime::Result;
 use wasmtime::component::Resource;
 
-use super::wit::objects as wit;
+use super::bindings::wit::objects as wit;
+use super::resources::{Listing, Query};
 use crate::budget;
 use crate::context::{Context, denied};
 use crate::guest::Guest;
 use crate::work::job::{Job, Task};
-use crate::work::read::{self, Format, Selected, Selection};
+use crate::work::read::{self, Format, Selection};
 use crate::work::sink::Sink;
 
 const PAGE_ITEMS: usize = 50;
-
-#[derive(Clone)]
-pub struct Query {
-    selection: Selection,
-    in_target: bool,
-}
-
-pub struct Listing {
-    job: Job,
-    resource: String,
-    visibility: Visibility,
-    fetched: Arc<OnceLock<Selected>>,
-    position: usize,
-}
 
 type Page<T> = Result<Result<Vec<T>, wit::Failure>>;
 
@@ -40,9 +29,9 @@ impl Query {
             Some(namespace) => Place::Namespace(namespace),
             None => Place::Everywhere,
         };
-        let plain = query.namespace.as_deref().is_none_or(is_namespace_name)
+        let is_valid = query.namespace.as_deref().is_none_or(is_namespace_name)
             && query.name.as_deref().is_none_or(is_object_name);
-        if !plain {
+        if !is_valid {
             return Err(Kind::Denied.because("that is not the name of an object"));
         }
         let verb = query.name.as_ref().map_or(Verb::List, |_| Verb::Get);
@@ -53,7 +42,7 @@ impl Query {
     }
 }
 
-fn whole(visibility: Visibility) -> Result<(), Failure> {
+fn require_whole(visibility: Visibility) -> Result<(), Failure> {
     match visibility {
         Visibility::Whole => Ok(()),
         Visibility::Summary => {
@@ -67,7 +56,7 @@ impl Guest {
         Ok(&mut self.table.get_mut(query)?.selection)
     }
 
-    /// Starts a job for the query, if `admits` and the manifest both allow it.
+    /// Starts a job for the query, if the manifest allows it and `admits` accepts its visibility.
     fn start_read<F: Future<Output = ()> + Send + 'static>(
         &mut self,
         query: &Query,
@@ -200,7 +189,13 @@ impl wit::HostQuery for Guest {
 
     fn save_yaml(&mut self, query: Resource<Query>, into: Resource<Sink>) -> Result<Resource<Job>> {
         let query = self.table.get(&query)?.clone();
-        let job = self.start_read(&query, Format::Yaml, Some(into), whole, read::save_yaml)?;
+        let job = self.start_read(
+            &query,
+            Format::Yaml,
+            Some(into),
+            require_whole,
+            read::save_yaml,
+        )?;
         Ok(self.table.push(job)?)
     }
 
@@ -239,7 +234,11 @@ impl wit::HostListing for Guest {
     }
 
     fn next_objects(&mut self, listing: Resource<Listing>) -> Page<String> {
-        self.next_page(&listing, |listing| whole(listing.visibility), List::json)
+        self.next_page(
+            &listing,
+            |listing| require_whole(listing.visibility),
+            List::json,
+        )
     }
 
     fn next_pods(&mut self, listing: Resource<Listing>) -> Page<wit::Pod> {

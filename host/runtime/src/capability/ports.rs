@@ -1,3 +1,5 @@
+//! Implements the WIT interface `ports`, which fetches pages from pods' ports.
+
 use std::time::Duration;
 
 use gather_bundle::JobKey;
@@ -5,7 +7,7 @@ use gather_cluster::{ContainerRef, Failure, Kind, PortRequest};
 use wasmtime::Result;
 use wasmtime::component::Resource;
 
-use super::wit::ports as wit;
+use super::bindings::wit::ports as wit;
 use crate::budget;
 use crate::context::{Context, denied};
 use crate::guest::Guest;
@@ -35,7 +37,7 @@ async fn allow(
     })
 }
 
-/// Go's servers take `seconds=N` to answer, which is no sign of a hang.
+/// Returns the path's `seconds=N`. A Go server profiles for that long before it answers.
 fn time_asked_for(path: &str) -> Duration {
     let mut pairs = path.split(['?', '&']).skip(1);
     let seconds = pairs.find_map(|pair| pair.strip_prefix("seconds=")?.parse::<u32>().ok());

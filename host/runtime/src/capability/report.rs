@@ -1,11 +1,13 @@
+//! Implements the WIT interface `report`, which gives a guest its settings and takes its messages.
+
 use gather_bundle::JobRecord;
 use wasmtime::Result;
 
-use super::clipped;
-use super::wit::report as wit;
+use super::bindings::wit::report as wit;
+use crate::Mode;
+use crate::budget::{self, clipped};
 use crate::guest::Guest;
 use crate::replay::CLOCK;
-use crate::{Mode, budget};
 
 impl Guest {
     fn count_report(&mut self, node: Option<String>) -> Result<Option<String>> {

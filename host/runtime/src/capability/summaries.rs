@@ -1,8 +1,8 @@
-//! The host's summaries as WIT records.
+//! Converts the host's summaries of pods and nodes to WIT records.
 
 use gather_cluster::{ContainerSummary, NodeSummary, PodSummary, gpu};
 
-use super::wit::objects as wit;
+use super::bindings::wit::objects as wit;
 
 impl From<PodSummary> for wit::Pod {
     fn from(pod: PodSummary) -> Self {

@@ -78,7 +78,8 @@ pub(crate) async fn find(
     })
 }
 
-/// During an upgrade a node has two driver pods; the one that stays is the better way in.
+/// Returns the named pods, best first. During an upgrade a node has two driver pods, and the one
+/// that is not terminating is preferred.
 fn candidates<'a>(pods: &'a Pods, names: &[String], only_in: Option<&str>) -> Vec<&'a PodSummary> {
     let wanted = names
         .iter()
