@@ -52,19 +52,15 @@ fn each_link_leads_somewhere() {
 }
 
 #[test]
-fn the_example_manifest_is_valid() {
+fn the_example_manifests_are_valid() {
     let page = read("docs/manifest.md");
-    let example = page
-        .split("```")
-        .nth(1)
-        .unwrap()
-        .strip_prefix("toml")
-        .unwrap();
-    assert_eq!(
+    let blocks = page.split("```").skip(1).step_by(2);
+    let commands = blocks.map(|block| {
+        let example = block.strip_prefix("toml").unwrap();
         gather_policy::Manifest::parse(example)
             .unwrap()
             .command
-            .len(),
-        1
-    );
+            .len()
+    });
+    assert_eq!(Vec::from_iter(commands), [3, 1]);
 }

@@ -47,7 +47,7 @@ fn list_and_inspect_need_no_cluster() {
     let shown = offline(&["plugin", "inspect", "device-usage"]);
     for words in [
         "$ nvidia-smi",
-        "nsenter --target 1",
+        "lsof: on the node",
         "touches the GPU",
         "gpu_device_usage_*.log",
     ] {
@@ -63,6 +63,19 @@ fn list_and_inspect_need_no_cluster() {
             .stdout
             .contains("frame hello")
     );
+    let places = offline(&["plugin", "inspect", "--places"]);
+    for words in ["nsenter --target 1", "driver-validation", "ibnetdiscover"] {
+        assert!(places.exits(0).stdout.contains(words), "{}", places.stdout);
+    }
+}
+
+#[test]
+fn no_default_plugin_has_a_route() {
+    for name in DEFAULTS {
+        let shown = offline(&["plugin", "inspect", name, "--format", "json"]);
+        let shown: serde_json::Value = serde_json::from_str(&shown.exits(0).stdout).unwrap();
+        assert_eq!(shown["manifest"]["route"], serde_json::json!([]), "{name}");
+    }
 }
 
 #[test]

@@ -158,7 +158,7 @@ impl GuestCargo {
             .env("CARGO_BUILD_BUILD_DIR", &self.target_dir)
             .stderr(self.options.stderr())
             .arg(verb)
-            .args((!self.options.attended).then_some("--quiet"))
+            .args((!self.options.interactive).then_some("--quiet"))
             .args(self.toolchain.offline.then_some("--offline"));
         configure(&mut command);
 
@@ -166,7 +166,7 @@ impl GuestCargo {
         if output.status.success() {
             return Ok(output.stdout);
         }
-        if self.options.attended {
+        if self.options.interactive {
             return Err(BuildError::Shown(format!("cargo {verb}")));
         }
         Err(BuildError::Cargo {

@@ -1,13 +1,11 @@
 //! From a core module to a component, and the manifest's section in it.
 
+use gather_policy::MANIFEST_SECTION;
 use wasm_encoder::{ComponentSection, ComponentSectionId, CustomSection};
 use wasmparser::{BinaryReader, BinaryReaderError, Parser};
 use wit_component::ComponentEncoder;
 
 use crate::error::BuildError;
-
-/// The top-level custom section that holds a plugin's manifest.
-pub const MANIFEST_SECTION: &str = "gather-manifest";
 
 const HEADER_BYTES: usize = 8;
 

@@ -16,7 +16,7 @@ pub enum BuildError {
     Toolchain(String),
     #[error("cargo {verb} failed:\n{output}")]
     Cargo { verb: &'static str, output: String },
-    /// The program has given its reasons to the user itself.
+    /// The program has already printed its errors to the user's terminal.
     #[error("{0} failed; mend what it reported above and build again")]
     Shown(String),
     #[error("{0}")]

@@ -3,32 +3,29 @@
 //! The same source and toolchain give the same bytes in any folder, so a digest can be approved
 //! once and checked by rebuilding.
 
-mod blame;
 mod cargo;
 mod component;
 mod error;
 mod kit;
 mod manifest_file;
+mod options;
 mod plugin_crate;
 mod scaffold;
 mod toolchain;
 
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
-use std::process::Stdio;
 
 use crate::cargo::GuestCargo;
-pub use crate::component::{MANIFEST_SECTION, component, with_manifest, without_manifest};
+pub use crate::component::{component, with_manifest, without_manifest};
 pub use crate::error::BuildError;
 use crate::error::file_error;
 pub use crate::kit::authors_kit;
-pub use crate::manifest_file::checked_manifest;
+pub use crate::manifest_file::{MANIFEST_FILE, checked_manifest};
+pub use crate::options::Options;
 use crate::plugin_crate::PluginCrate;
 pub use crate::scaffold::new_plugin;
 use crate::toolchain::Toolchain;
-
-/// The name of the manifest beside a plugin's `Cargo.toml`.
-pub const MANIFEST_FILE: &str = "plugin.toml";
 
 /// A finished plugin.
 #[derive(Clone, Debug)]
@@ -41,23 +38,6 @@ pub struct BuiltPlugin {
     pub bytes: Vec<u8>,
 }
 
-#[derive(Clone, Copy, Debug)]
-pub struct Options {
-    /// Fail rather than change `Cargo.lock`.
-    pub locked: bool,
-    /// Someone is watching, so cargo gets this process's stderr for its progress and errors.
-    pub attended: bool,
-}
-
-impl Options {
-    fn stderr(self) -> Stdio {
-        match self.attended {
-            true => Stdio::inherit(),
-            false => Stdio::piped(),
-        }
-    }
-}
-
 /// Builds plugin crates of one workspace, and returns them in the order given.
 ///
 /// The workspace needs a `[profile.guest]` and a current lock file. Threads and processes may
@@ -68,7 +48,7 @@ pub fn build_plugins(
 ) -> Result<Vec<BuiltPlugin>, BuildError> {
     let options = Options {
         locked: true,
-        attended: false,
+        interactive: false,
     };
     build_plugins_with(crate_dirs, target_dir, options)
 }
@@ -88,8 +68,8 @@ pub fn build_plugins_with(
     let components_dir = target_dir.join("components");
     fs::create_dir_all(&components_dir).map_err(file_error("create", &components_dir))?;
 
-    // Cargo's own lock ends before its output has been read.
-    let _turn = lock(&target_dir.join("components.lock"))?;
+    // Cargo releases its own lock before its output has been read, so hold another until then.
+    let _lock = lock_file(&target_dir.join("components.lock"))?;
 
     let toolchain = Toolchain::find_or_install(&first_dir, options)?;
     let cargo = GuestCargo::new(toolchain, target_dir, options);
@@ -123,13 +103,13 @@ pub fn build_plugins_with(
         .collect()
 }
 
-fn lock(path: &Path) -> Result<File, BuildError> {
+fn lock_file(path: &Path) -> Result<File, BuildError> {
     let file = File::create(path).map_err(file_error("create", path))?;
     file.lock().map_err(file_error("lock", path))?;
     Ok(file)
 }
 
-/// Swaps a file whole, because someone may be reading it now.
+/// Replaces a file atomically, because another process may be reading it.
 pub fn replace(path: &Path, bytes: &[u8]) -> Result<(), BuildError> {
     let partial = path.with_added_extension("partial");
     fs::write(&partial, bytes).map_err(file_error("write", &partial))?;

@@ -4,24 +4,23 @@ use std::fs;
 use std::io::ErrorKind;
 use std::path::Path;
 
-use gather_policy::{Manifest, ManifestError};
+use gather_policy::Manifest;
 
 use crate::error::{BuildError, file_error};
-use crate::{MANIFEST_FILE, blame};
+
+/// The name of the manifest beside a plugin's `Cargo.toml`.
+pub const MANIFEST_FILE: &str = "plugin.toml";
 
 /// The valid manifest of the plugin in `folder`, and the text to embed.
 pub fn checked_manifest(folder: &Path) -> Result<(Manifest, String), BuildError> {
     let text = read(folder)?;
-    let problem = match Manifest::parse(&text) {
-        Ok(manifest) => return Ok((manifest, text)),
-        Err(ManifestError::Inconsistent(fault)) => match blame::line(&text, &fault) {
-            Some(line) => format!("line {line}: {fault}"),
-            None => fault,
-        },
-        Err(located) => located.to_string(),
-    };
-    let path = folder.join(MANIFEST_FILE);
-    Err(BuildError::Plugin { path, problem })
+    match Manifest::parse(&text) {
+        Ok(manifest) => Ok((manifest, text)),
+        Err(mistake) => Err(BuildError::Plugin {
+            path: folder.join(MANIFEST_FILE),
+            problem: mistake.to_string(),
+        }),
+    }
 }
 
 /// Plain UTF-8 with Unix line ends, so that neither the editor nor git changes the digest.

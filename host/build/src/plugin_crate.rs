@@ -20,7 +20,7 @@ pub(crate) struct PluginCrate<'a> {
     is_analyzer: bool,
 }
 
-/// The rest of a manifest is for `gather-policy` to judge.
+/// The fields of a manifest that the build needs. `gather-policy` validates the others.
 #[derive(Deserialize)]
 struct Identity {
     name: String,

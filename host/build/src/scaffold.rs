@@ -1,4 +1,4 @@
-//! The folder that an author starts from.
+//! Writes the folder that a plugin's author starts from, for `gather plugin new`.
 
 use std::fs;
 use std::io::ErrorKind;
@@ -19,7 +19,7 @@ pub fn new_plugin(folder: &Path, name: &str, kit: &[(&str, &str)]) -> Result<(),
     let named = |template: &str| template.replace("NAME", name);
     let manifest = named(MANIFEST);
     Manifest::parse(&manifest)
-        .map_err(|error| BuildError::Name(format!("{error}; choose another")))?;
+        .map_err(|error| BuildError::Name(format!("{}; choose another", error.cause)))?;
 
     let mut files = vec![
         (MANIFEST_FILE, manifest),
@@ -41,6 +41,6 @@ pub fn new_plugin(folder: &Path, name: &str, kit: &[(&str, &str)]) -> Result<(),
             .and_then(|()| fs::write(&path, text))
             .map_err(file_error("write", &path))
     });
-    // Half a folder would only stand in the way of the next try.
+    // A half-written folder would make the next attempt fail, so remove it.
     written.inspect_err(|_| drop(fs::remove_dir_all(folder)))
 }

@@ -30,7 +30,7 @@ impl Toolchain {
                 sysroot: sysroot.into(),
                 offline: network == "offline",
             }),
-            _ if options.attended => Err(BuildError::Shown("the search for Rust".into())),
+            _ if options.interactive => Err(BuildError::Shown("the search for Rust".into())),
             _ => Err(BuildError::Toolchain(
                 String::from_utf8_lossy(&output.stderr).trim().to_owned(),
             )),

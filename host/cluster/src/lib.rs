@@ -24,6 +24,7 @@ mod schedule;
 mod session;
 mod summary;
 mod target;
+pub mod ways;
 
 use std::collections::{BTreeSet, HashMap};
 use std::fs::File;

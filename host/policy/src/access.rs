@@ -1,17 +1,16 @@
-//! Whether a call is one that the manifest declares and the policy grants.
-//! The host asks here on every call.
+//! Decides whether the manifest declares a call and the policy grants it.
+//! The host runs these checks on every call.
 
 use std::collections::BTreeMap;
 
-use crate::{Command, Companion, Manifest, Port, Read, Route, Scope, Verb};
+use crate::{
+    Command, Companion, Denial, Destination, Manifest, Place, Placed, Port, Read, Route, Scope,
+    Verb,
+};
 
-#[derive(Clone, Debug, thiserror::Error, PartialEq, Eq)]
-#[error("{0}")]
-pub struct Denial(pub String);
-
-/// Where a read looks.
+/// The namespaces that a plugin asks to read from.
 #[derive(Clone, Copy, Debug)]
-pub enum Place<'a> {
+pub enum ReadScope<'a> {
     Everywhere,
     Target,
     Namespace(&'a str),
@@ -29,11 +28,11 @@ impl Manifest {
         &self,
         verb: Verb,
         resource: &str,
-        place: Place<'_>,
+        scope: ReadScope<'_>,
     ) -> Result<Visibility, Denial> {
-        let reaches = |read: &Read| match (read.scope, place) {
-            (Some(Scope::Cluster), _) | (Some(Scope::Target), Place::Target) => true,
-            (None, Place::Namespace(asked)) => read
+        let reaches = |read: &Read| match (read.scope, scope) {
+            (Some(Scope::Cluster), _) | (Some(Scope::Target), ReadScope::Target) => true,
+            (None, ReadScope::Namespace(asked)) => read
                 .namespace
                 .as_ref()
                 .is_some_and(|namespace| namespace.as_str() == asked),
@@ -43,16 +42,16 @@ impl Manifest {
             read.resource.as_str() == resource && read.verbs.contains(&verb) && reaches(read)
         };
         let action = || {
-            let place = match place {
-                Place::Everywhere => "across the cluster".to_owned(),
-                Place::Target => "in the target".to_owned(),
-                Place::Namespace(name) => format!("in {name:?}"),
+            let scope = match scope {
+                ReadScope::Everywhere => "across the cluster".to_owned(),
+                ReadScope::Target => "in the target".to_owned(),
+                ReadScope::Namespace(name) => format!("in {name:?}"),
             };
-            format!("reading {resource:?} {place} ({})", verb.as_str())
+            format!("reading {resource:?} {scope} ({})", verb.as_str())
         };
         self.require(|manifest| manifest.read.iter().any(covers), action)?;
-        Ok(match (resource, place) {
-            ("pods", Place::Everywhere | Place::Namespace(_)) => Visibility::Summary,
+        Ok(match (resource, scope) {
+            ("pods", ReadScope::Everywhere | ReadScope::Namespace(_)) => Visibility::Summary,
             _ => Visibility::Whole,
         })
     }
@@ -97,15 +96,13 @@ impl Manifest {
         self.require(allows, || format!("writing {path:?}"))
     }
 
-    pub fn check_copy(&self, route: &str, path: &str) -> Result<(), Denial> {
+    pub fn check_copy(&self, destination: &str, path: &str) -> Result<(), Denial> {
         let allows = |manifest: &Self| {
             let mut rules = manifest.copy.iter();
             !path.contains('\0')
-                && rules.any(|rule| rule.route.as_str() == route && rule.paths.matches(path))
+                && rules.any(|rule| rule.destination() == destination && rule.paths.matches(path))
         };
-        self.require(allows, || {
-            format!("copying {path:?} by the route {route:?}")
-        })
+        self.require(allows, || format!("copying {path:?} from {destination:?}"))
     }
 
     pub fn find_command(&self, name: &str) -> Result<&Command, Denial> {
@@ -115,15 +112,18 @@ impl Manifest {
         )
     }
 
-    /// The routes of this name, in the order in which they are tried.
-    pub fn find_routes(&self, name: &str) -> Result<Vec<&Route>, Denial> {
-        let named = |route: &&Route| route.name.as_str() == name;
+    /// Returns the routes with this name, or else the place, if a command or a copy is allowed there.
+    pub fn find_destination(&self, name: &str) -> Result<Destination<'_>, Denial> {
+        let is_route = |route: &&Route| route.name.as_str() == name;
+        let is_place = |place: &Place| place.as_str() == name;
         self.find(
-            |manifest| {
-                let routes: Vec<&Route> = manifest.route.iter().filter(named).collect();
-                (!routes.is_empty()).then_some(routes)
+            |manifest| match Vec::from_iter(manifest.route.iter().filter(is_route)) {
+                routes if routes.is_empty() => {
+                    manifest.places().find(is_place).map(Destination::Place)
+                }
+                routes => Some(Destination::Routes(routes)),
             },
-            || format!("the route {name:?}"),
+            || format!("the place or route {name:?}"),
         )
     }
 
@@ -135,7 +135,7 @@ impl Manifest {
         self.find(|manifest| allows(manifest).then_some(()), action)
     }
 
-    /// What was declared is consulted only to word the denial.
+    /// Looks in the narrowed manifest. The original is read only to explain a denial.
     fn find<'a, T>(
         &'a self,
         look: impl Fn(&'a Self) -> Option<T>,

@@ -1,22 +1,37 @@
 //! A declared command, and how parameters become its arguments.
 
 use std::collections::BTreeMap;
+use std::num::NonZeroU32;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Denial, Name, Pattern};
+use crate::{Denial, Name, Pattern, Place, Placed};
 
 /// Stands for the command's private folder, alone or followed by `/` and a path.
 pub const TMP: &str = "{tmp}";
 const MAX_PARAMETER_BYTES: usize = 4096;
+/// Prints the start of each file under a heading. Its arguments are a line count and patterns.
+/// With an empty IFS the shell expands a pattern's wildcards and nothing else. Finding no file
+/// exits with 127, which the host records as absent and not as a gap.
+const READ_FILES: &str = r#"lines=$1 status=127 IFS=
+shift
+for pattern; do for file in $pattern; do [ -f "$file" ] && head -v -n $lines "$file" && echo && status=0; done; done
+exit $status"#;
 
 #[derive(Clone, Debug, Deserialize, Serialize, PartialEq)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
 pub struct Command {
     pub name: Name,
-    pub route: Name,
+    pub on: Option<Place>,
+    pub route: Option<Name>,
+    #[serde(default)]
     pub argv: Vec<String>,
+    /// Patterns of files to read, in place of `argv`.
+    #[serde(default)]
+    pub files: Vec<String>,
+    /// The most lines that are read of each of `files`.
+    pub max_lines: Option<NonZeroU32>,
     #[serde(default)]
     pub parameters: BTreeMap<Name, Pattern>,
     #[serde(default = "default_timeout", with = "duration_text")]
@@ -31,6 +46,9 @@ pub struct Command {
     pub touches_gpu: bool,
     #[serde(default)]
     pub intrusive: bool,
+    /// Leaves the InfiniBand tools visible, which the place `driver` otherwise hides.
+    #[serde(default)]
+    pub infiniband: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -41,7 +59,7 @@ pub enum Argument {
 }
 
 impl Command {
-    /// The command line with each parameter in its place.
+    /// Returns the command line, with the given value in place of each parameter.
     pub fn arguments(&self, given: &[(String, String)]) -> Result<Vec<Argument>, Denial> {
         let mut values = BTreeMap::new();
         for (name, value) in given {
@@ -49,6 +67,11 @@ impl Command {
             if values.insert(name.as_str(), value).is_some() {
                 return Err(self.denial(name, "is given twice"));
             }
+        }
+        if let Some(lines) = self.max_lines {
+            let start = ["sh", "-c", READ_FILES, "sh", &lines.to_string()].map(String::from);
+            let words = start.into_iter().chain(self.files.iter().cloned());
+            return Ok(words.map(Argument::Literal).collect());
         }
         let fill = |word: &String| {
             if let Some(rest) = after_tmp(word) {
@@ -65,7 +88,7 @@ impl Command {
         self.argv.iter().map(fill).collect()
     }
 
-    /// The declared parameter that `word` stands for.
+    /// Returns the name of the declared parameter that `word` stands for.
     pub(crate) fn parameter_in<'a>(&self, word: &'a str) -> Option<&'a str> {
         placeholder(word).filter(|name| self.parameters.contains_key(*name))
     }
@@ -88,6 +111,16 @@ impl Command {
             "the parameter {parameter:?} of the command {} {fault}",
             self.name
         ))
+    }
+}
+
+impl Placed for Command {
+    fn on(&self) -> Option<Place> {
+        self.on
+    }
+
+    fn route(&self) -> Option<&Name> {
+        self.route.as_ref()
     }
 }
 

@@ -2,10 +2,10 @@
 
 use wasmparser::{Parser, Payload};
 
-use crate::{Manifest, ManifestError};
+use crate::{LineError, Manifest};
 
 pub const MANIFEST_SECTION: &str = "gather-manifest";
-/// Room for a component that carries a Python or JavaScript interpreter.
+/// The limit leaves room for a component that carries a Python or JavaScript interpreter.
 pub const MAX_COMPONENT_BYTES: u64 = 128 << 20;
 const MAX_MANIFEST_BYTES: usize = 256 << 10;
 
@@ -28,7 +28,7 @@ pub enum ComponentError {
     #[error("its manifest is not UTF-8")]
     ManifestNotText,
     #[error("its manifest is invalid ({0})")]
-    Manifest(ManifestError),
+    Manifest(LineError),
 }
 
 pub fn embedded_manifest(component: &[u8]) -> Result<Manifest, ComponentError> {

@@ -5,21 +5,23 @@ use toml::{Table, Value};
 
 use crate::{Grants, Manifest, Verb};
 
-/// These come first, in this order, since they say what the rest is about.
-const LEADING_KEYS: [&str; 8] = [
+/// These keys are written first, in this order, because they say what a grant is about.
+const LEADING_KEYS: [&str; 10] = [
     "name",
     "resource",
+    "on",
     "route",
     "pods",
     "ports",
     "argv",
+    "files",
     "scope",
     "namespace",
 ];
 const LINE_WIDTH: usize = 100;
 
 impl Manifest {
-    /// The entry that grants the file with this digest all that it declares.
+    /// Returns the entry that grants the file with this digest all that it declares.
     pub fn policy_entry(&self, sha256: &str) -> String {
         let Grants {
             target,
@@ -81,7 +83,7 @@ fn section(kind: &str, grant: &impl Serialize) -> String {
     format!("\n[[plugin.grants.{kind}]]\n{}", lines.join("\n"))
 }
 
-/// Those that do not have their default.
+/// Returns the fields of a grant that differ from their defaults.
 fn fields(grant: &impl Serialize) -> Vec<(String, Value)> {
     let is_default = |key: &str, value: &Value| match value {
         Value::Boolean(on) => !on,

@@ -1,4 +1,4 @@
-//! Sets of permissions, in the manifest's own words, and what two of them have in common.
+//! What a manifest asks for or a policy gives, and the intersection of the two.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -7,8 +7,8 @@ use serde::Deserialize;
 
 use crate::port::shared;
 use crate::{
-    Analyze, Command, Companion, CopyRule, Files, Logs, Manifest, Name, Permission, Port, Read,
-    Route, Scope, Target, Verb,
+    Analyze, Command, Companion, CopyRule, Files, Logs, Manifest, Name, Placed, Port, Read, Route,
+    Scope, Target, Verb,
 };
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -29,7 +29,7 @@ pub struct Grants {
 }
 
 impl Manifest {
-    /// All that it asks for.
+    /// Returns everything that the plugin asks for.
     pub fn grants(&self) -> Grants {
         // No `..`: a new kind of permission must not compile until a policy can withhold it.
         let Self {
@@ -64,7 +64,7 @@ impl Manifest {
         }
     }
 
-    /// What is both declared and granted.
+    /// Returns the manifest with only what is both declared and granted.
     pub fn narrowed(&self, granted: &Grants) -> Self {
         let Grants {
             target,
@@ -101,19 +101,8 @@ impl Manifest {
 }
 
 impl Grants {
-    /// The permissions that `other` does not cover in full.
-    pub fn beyond(&self, other: &Self) -> Vec<Permission> {
-        let covered = self.within(other).permissions();
-        let mut all = self.permissions();
-        all.retain(|permission| !covered.contains(permission));
-        if let Some(files) = covered.iter().find(|known| known.kind == "write") {
-            let written = all.iter_mut().filter(|new| new.kind == "write");
-            written.for_each(|new| new.details.retain(|path| !files.details.contains(path)));
-        }
-        all
-    }
-
-    fn within(&self, granted: &Self) -> Self {
+    /// Returns the part of these grants that `granted` allows too.
+    pub(crate) fn within(&self, granted: &Self) -> Self {
         // The same labels and commands mean something else in another namespace.
         let target = self
             .target
@@ -121,6 +110,8 @@ impl Grants {
             .filter(|_| self.target == granted.target);
         let has_target = target.is_some();
         let has_route = |name: &Name| has_target && self.routes(name) == granted.routes(name);
+        // A place needs no grant of its own: it is part of the command or copy that is granted.
+        let can_enter = |entry: &dyn Placed| entry.route().map_or(has_target, has_route);
 
         let reads = self
             .read
@@ -134,8 +125,8 @@ impl Grants {
         let ports = (self.port.iter())
             .flat_map(|ours| granted.port.iter().filter_map(|theirs| ours.common(theirs)));
         let analyze = self.analyze.as_ref().zip(granted.analyze.as_ref());
-        let commands = self.command.iter().filter(|c| has_route(&c.route));
-        let copies = self.copy.iter().filter(|copy| has_route(&copy.route));
+        let commands = self.command.iter().filter(|command| can_enter(*command));
+        let copies = self.copy.iter().filter(|copy| can_enter(*copy));
         Self {
             target,
             namespace: granted.namespace.clone(),
@@ -174,7 +165,8 @@ impl Grants {
     }
 }
 
-/// The read with the verbs that are granted in all of its reach, then the narrower grants.
+/// Returns the read with the verbs that are granted in its whole scope, followed by the
+/// narrower grants of its other verbs.
 fn common_reads(read: &Read, granted: &[Read]) -> Vec<Read> {
     let reaches = |wide: &Read, narrow: &Read| {
         let same_place = (wide.scope, &wide.namespace) == (narrow.scope, &narrow.namespace);
@@ -202,7 +194,7 @@ fn common_logs(logs: &Logs, granted: &Logs) -> Option<Logs> {
     (!pods.as_ref().is_some_and(Vec::is_empty)).then_some(Logs { pods })
 }
 
-/// Only the time limit may differ, and then the shorter one holds.
+/// A granted command may differ from the declared one only in its timeout. The shorter one applies.
 fn common_command(command: &Command, granted: &[Command]) -> Option<Command> {
     let limited = |timeout| Command {
         timeout,
@@ -216,9 +208,12 @@ fn common_command(command: &Command, granted: &[Command]) -> Option<Command> {
 }
 
 fn common_copies(copy: &CopyRule, granted: &[CopyRule]) -> Option<CopyRule> {
-    let by_route = granted.iter().filter(|grant| grant.route == copy.route);
-    let paths = Vec::from_iter(by_route.flat_map(|grant| grant.paths.sources()).cloned());
+    let is_alike = |grant: &&CopyRule| (grant.on, &grant.route) == (copy.on, &copy.route);
+    let alike = granted.iter().filter(is_alike);
+    let paths = Vec::from_iter(alike.flat_map(|grant| grant.paths.sources()).cloned());
     let paths = copy.paths.common(&paths.try_into().ok()?);
-    let route = copy.route.clone();
-    (!paths.sources().is_empty()).then_some(CopyRule { route, paths })
+    (!paths.sources().is_empty()).then(|| CopyRule {
+        paths,
+        ..copy.clone()
+    })
 }

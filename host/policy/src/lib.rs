@@ -3,12 +3,17 @@
 mod access;
 mod command;
 mod component;
+mod denial;
 mod entry;
 mod grants;
 mod manifest;
+mod mistake;
 mod names;
 mod needs;
+mod parse;
 mod patterns;
+mod permissions;
+mod place;
 mod policy;
 mod port;
 mod rbac;
@@ -17,19 +22,20 @@ mod selector;
 mod signature;
 mod syntax;
 mod validate;
-mod words;
 
-pub use access::{Denial, Place, Visibility};
+pub use access::{ReadScope, Visibility};
 pub use command::{Argument, Command, TMP};
 pub use component::{ComponentError, MANIFEST_SECTION, MAX_COMPONENT_BYTES, embedded_manifest};
+pub use denial::Denial;
 pub use grants::Grants;
 pub use manifest::{
-    Analyze, Companion, CopyRule, Files, Logs, Manifest, ManifestError, Read, Route, Scope,
-    Setting, Target, Verb,
+    Analyze, Companion, CopyRule, Files, Logs, Manifest, Read, Scope, Setting, Target, Verb,
 };
 pub use names::{Name, Resource, is_namespace_name, is_object_name};
 pub use needs::{Need, Reach};
 pub use patterns::{Globs, Pattern};
+pub use permissions::{Permission, shell_line};
+pub use place::{Destination, Place, Placed, Route};
 pub use policy::{Candidate, Pin, Policy, Refusal, Signer};
 pub use port::Port;
 pub use rbac::{Rights, Rule};
@@ -37,4 +43,3 @@ pub use redaction::Redaction;
 pub use selector::Selector;
 pub use signature::{PublicKey, Signed};
 pub use syntax::LineError;
-pub use words::{Permission, shell_line};

@@ -1,11 +1,11 @@
-//! `plugin.toml`: the whole truth about what a plugin can do.
+//! The fields of `plugin.toml`, which lists everything that a plugin can do.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Command, Globs, Name, Pattern, Port, Resource, Selector, syntax, validate};
+use crate::{Command, Globs, Name, Pattern, Place, Placed, Port, Resource, Route, Selector};
 
 #[derive(Clone, Debug, Deserialize, Serialize)]
 #[serde(deny_unknown_fields)]
@@ -32,7 +32,7 @@ pub struct Manifest {
     pub analyze: Option<Analyze>,
     #[serde(default)]
     pub settings: BTreeMap<Name, Setting>,
-    /// The manifest as it was written, if a policy has narrowed this one.
+    /// The manifest as its author wrote it. It is set when a policy has narrowed this one.
     #[serde(skip)]
     pub(crate) declared: Option<Arc<Manifest>>,
 }
@@ -60,7 +60,7 @@ pub struct Read {
 #[derive(Clone, Copy, Debug, Deserialize, Serialize, PartialEq, Eq, PartialOrd, Ord)]
 #[serde(rename_all = "lowercase")]
 pub enum Verb {
-    /// One object, by its name.
+    /// Reads one object by its name.
     Get,
     List,
 }
@@ -75,11 +75,11 @@ pub enum Scope {
 #[derive(Clone, Debug, Deserialize, Serialize)]
 #[serde(deny_unknown_fields)]
 pub struct Logs {
-    /// Without it, every pod of the target.
+    /// `None` means every pod of the target.
     pub pods: Option<Vec<Selector>>,
 }
 
-/// Software beside the target's, whose logs are wanted wherever it runs.
+/// Related software, such as Node Feature Discovery, which may run outside the target's namespace.
 #[derive(Clone, Debug, Deserialize, Serialize)]
 #[serde(deny_unknown_fields)]
 pub struct Companion {
@@ -93,26 +93,12 @@ pub struct Analyze {
     pub read: Globs,
 }
 
-/// A way onto a node. Routes of one name are tried in order.
-#[derive(Clone, Debug, Deserialize, Serialize, PartialEq)]
-#[serde(deny_unknown_fields, rename_all = "kebab-case")]
-pub struct Route {
-    pub name: Name,
-    pub pods: Vec<Selector>,
-    /// Without it, the pod's default container.
-    #[serde(default)]
-    pub containers: Vec<Name>,
-    /// In a pod that has none of `containers`, its default container will do.
-    #[serde(default)]
-    pub or_default_container: bool,
-    #[serde(default)]
-    pub prefix: Vec<String>,
-}
-
+/// The files that a plugin may copy out of a node or a container, one by one.
 #[derive(Clone, Debug, Deserialize, Serialize)]
 #[serde(deny_unknown_fields)]
 pub struct CopyRule {
-    pub route: Name,
+    pub on: Option<Place>,
+    pub route: Option<Name>,
     pub paths: Globs,
 }
 
@@ -133,52 +119,23 @@ pub struct Setting {
     pub pattern: Option<Pattern>,
 }
 
-#[derive(Debug, thiserror::Error)]
-pub enum ManifestError {
-    #[error("line {line}: {cause}")]
-    Syntax { line: usize, cause: String },
-    #[error("{0}")]
-    Inconsistent(String),
-}
-
 impl Manifest {
     /// The setting that pins a target found by pod labels.
     pub const NAMESPACE_SETTING: &str = "namespace";
-
-    pub fn parse(text: &str) -> Result<Self, ManifestError> {
-        let mut manifest: Self = syntax::parse(&syntax::normalized(text))
-            .map_err(|syntax::LineError { line, cause }| ManifestError::Syntax { line, cause })?;
-        validate::manifest(&manifest).map_err(ManifestError::Inconsistent)?;
-        manifest
-            .add_namespace_settings()
-            .map_err(ManifestError::Inconsistent)?;
-        Ok(manifest)
-    }
 
     pub fn is_analyzer(&self) -> bool {
         self.declared.as_deref().unwrap_or(self).analyze.is_some()
     }
 
-    fn add_namespace_settings(&mut self) -> Result<(), String> {
-        let of_target = matches!(self.target, Some(Target::Pods(_)))
-            .then(|| (Self::NAMESPACE_SETTING.to_owned(), "the target".to_owned()));
-        let companions = self.companion.keys().map(Name::as_str);
-        let of_companions =
-            companions.map(|name| (Companion::namespace_setting(name), name.into()));
-        for (key, subject) in of_companions.chain(of_target) {
-            let setting = Setting {
-                description: format!(
-                    "The namespace of {subject}; when empty it is found by pod labels"
-                ),
-                default: String::new(),
-                pattern: Some(String::from("([a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?)?").try_into()?),
-            };
-            let taken = format!("the setting `{key}` is the host's: it pins {subject}");
-            if self.settings.insert(key.try_into()?, setting).is_some() {
-                return Err(taken);
-            }
-        }
-        Ok(())
+    /// The places that its commands and copies name with `on`.
+    pub fn places(&self) -> impl Iterator<Item = Place> {
+        let of_commands = self.command.iter().filter_map(Placed::on);
+        of_commands.chain(self.copy.iter().filter_map(Placed::on))
+    }
+
+    /// Whether it has a place or a route, through which commands could reach a node.
+    pub fn enters_pods(&self) -> bool {
+        !self.route.is_empty() || self.places().next().is_some()
     }
 }
 
@@ -205,9 +162,13 @@ impl Verb {
     }
 }
 
-impl Route {
-    pub fn matches(&self, labels: &BTreeMap<String, String>) -> bool {
-        self.pods.iter().any(|selector| selector.matches(labels))
+impl Placed for CopyRule {
+    fn on(&self) -> Option<Place> {
+        self.on
+    }
+
+    fn route(&self) -> Option<&Name> {
+        self.route.as_ref()
     }
 }
 

@@ -52,15 +52,14 @@ impl Manifest {
         all
     }
 
-    /// Whether it can ask for more than API objects.
+    /// Whether the plugin can ask for logs, commands or ports, which a kubelet answers.
     pub fn reaches_nodes(&self) -> bool {
         let has_logs = self.logs.is_some() || !self.companion.is_empty();
-        has_logs || !self.route.is_empty() || !self.port.is_empty()
+        has_logs || self.enters_pods() || !self.port.is_empty()
     }
 
     /// What the host reads on the plugin's behalf, once the target is known.
     pub fn host_needs(&self) -> Vec<Need> {
-        let has_routes = !self.route.is_empty();
         let has_companions = !self.companion.is_empty();
         let intrusive = self.command.iter().any(|command| command.intrusive);
         let touches_gpu = self.command.iter().any(|command| command.touches_gpu);
@@ -76,7 +75,7 @@ impl Manifest {
                 ),
             ),
             (
-                has_routes,
+                self.enters_pods(),
                 need(
                     "list",
                     "nodes",

@@ -45,7 +45,7 @@ impl TryFrom<String> for Pattern {
                 format!("{source:?} is not a regular expression: {cause}")
             })
         };
-        // Alone first, or `a)|(b` would break out of the anchors.
+        // Compile the pattern by itself first, or `a)|(b` would break out of the anchors.
         compile(&source)?;
         let whole = compile(&format!(r"\A(?:{source})\z"))?;
         Ok(Self { source, whole })
@@ -86,7 +86,7 @@ impl Globs {
         &self.sources
     }
 
-    /// The patterns of either that lie wholly inside the other.
+    /// Returns the patterns of either set that lie wholly inside the other.
     pub(crate) fn common(&self, other: &Self) -> Self {
         let ours = self.sources.iter().filter(|source| other.covers(source));
         let ours = Self::try_from(Vec::from_iter(ours.cloned())).unwrap_or_default();
@@ -96,7 +96,8 @@ impl Globs {
             .unwrap_or_default()
     }
 
-    /// Says no where it cannot be sure: it knows equal text, plain paths and `FOLDER/**`.
+    /// Whether the set matches every path that `pattern` does. It recognizes only equal text, plain
+    /// paths and `FOLDER/**`, and returns false for anything else.
     fn covers(&self, pattern: &str) -> bool {
         let is_plain = |text: &str| !text.contains(['*', '?', '[', '{', '\\']);
         let holds = |source: &String| {

@@ -13,7 +13,7 @@ pub struct Policy {
     pub redaction: Redaction,
 }
 
-/// One exact file. Its name and version are for readers, and grant nothing.
+/// Approves one exact file by its digest. The name and version are only for people to read.
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Pin {
@@ -26,7 +26,7 @@ pub struct Pin {
     pub line: usize,
 }
 
-/// Whatever this key has signed runs, with no more than `grants`.
+/// Approves every plugin that this key has signed, with no more than `grants`.
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Signer {
@@ -57,11 +57,11 @@ pub struct Candidate<'a> {
     pub manifest: &'a Manifest,
     pub sha256: &'a str,
     pub signed: Option<&'a Signed>,
-    /// It would stand in for a default plugin, whose files readers of a bundle trust.
+    /// Whether it would replace a default plugin, whose files the readers of a bundle trust.
     pub has_default_name: bool,
 }
 
-/// Each reads after "the policy FILE ...".
+/// Why a plugin may not run. Each message follows the words "the policy FILE".
 #[derive(Debug, thiserror::Error, PartialEq, Eq)]
 pub enum Refusal {
     #[error("does not pin its digest")]
@@ -82,7 +82,7 @@ impl Policy {
     pub fn parse(text: &str) -> Result<Self, LineError> {
         let text = &syntax::normalized(text);
         let file: File = syntax::parse(text)?;
-        // Most likely it was cut short, and it must not pass for having no policy.
+        // An empty file was probably truncated, so it must not count as having no policy.
         if file.plugin.is_empty() && file.signer.is_empty() && file.redaction.is_none() {
             let cause = "it is empty, with no [[plugin]], [[signer]] or [redaction]".into();
             return Err(LineError { line: 1, cause });
@@ -111,7 +111,7 @@ impl Policy {
         self.pins.iter().find(|pin| pin.sha256.0 == sha256)
     }
 
-    /// What was last approved under this name: something to compare with, never a grant.
+    /// Returns the last entry with this name, to compare an update with. It grants nothing.
     pub fn last_named(&self, name: &Name) -> Option<&Pin> {
         self.pins.iter().rfind(|pin| pin.name == *name)
     }
@@ -165,11 +165,11 @@ fn check(
             "`namespace` can pin only a target like { pods = \"app=web\" }".into(),
         ));
     }
-    grants
-        .read
-        .iter()
-        .try_for_each(validate::read)
-        .map_err(fail)
+    let reads = grants.read.iter().map(validate::read);
+    let commands = grants.command.iter().map(validate::one_destination);
+    let copies = grants.copy.iter().map(validate::one_destination);
+    let mut checks = reads.chain(commands).chain(copies);
+    checks.try_for_each(|checked| checked.map_err(|mistake| fail(mistake.cause)))
 }
 
 impl TryFrom<String> for Digest {

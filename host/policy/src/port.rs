@@ -1,4 +1,4 @@
-//! HTTP to the ports of a target's pods.
+//! The permission to send HTTP GET requests to ports of the target's pods.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -12,9 +12,9 @@ use crate::{Pattern, Selector};
 #[serde(deny_unknown_fields)]
 pub struct Port {
     pub pods: Vec<Selector>,
-    /// Without it, any port.
+    /// `None` allows any port.
     pub ports: Option<Vec<u16>>,
-    /// Each is matched against the path together with its query.
+    /// Each pattern is matched against the path together with its query.
     pub paths: Vec<Pattern>,
     #[serde(default = "default_timeout", with = "duration_text")]
     pub timeout: Duration,
@@ -28,7 +28,7 @@ impl Port {
             && self.paths.iter().any(|pattern| pattern.matches(path))
     }
 
-    /// What both allow.
+    /// Returns the requests that both entries allow, if there are any.
     pub(crate) fn common(&self, granted: &Self) -> Option<Self> {
         let ports = match (&self.ports, &granted.ports) {
             (ports, None) | (None, ports) => ports.clone(),

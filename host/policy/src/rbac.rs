@@ -48,7 +48,7 @@ impl Rights {
         }
     }
 
-    /// For a companion that runs outside its plugin's target.
+    /// Adds the right to read the logs of a companion that runs outside its plugin's target.
     pub fn add_companion(&mut self, namespace: &str) {
         let verbs = self.namespaces.entry(namespace.into()).or_default();
         verbs.entry("pods/log".into()).or_default().insert("get");
@@ -68,7 +68,7 @@ impl Rights {
         rules
     }
 
-    /// By namespace, without what the cluster's rules allow already.
+    /// Returns each namespace's rules, without what the cluster's rules allow already.
     pub fn namespace_rules(&self) -> impl Iterator<Item = (&str, Vec<Rule>)> {
         let all = self.namespaces.iter();
         all.map(|(namespace, verbs)| (namespace.as_str(), rules(verbs, &self.cluster)))

@@ -57,12 +57,12 @@ impl Signed {
         })
     }
 
-    /// Anyone can write any key's ID here.
+    /// Returns the ID of the key that the signature claims. The claim is unchecked.
     pub fn key_id(&self) -> &str {
         &self.key_id
     }
 
-    /// It is the signer's only once a key has been found to have signed.
+    /// Returns the signature's comment, which can be trusted only after `has_signed` succeeds.
     pub fn comment(&self) -> &str {
         self.signature.trusted_comment()
     }

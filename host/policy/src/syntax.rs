@@ -1,4 +1,4 @@
-//! TOML as editors save it, with mistakes given by line.
+//! Parses TOML as editors save it, and reports each mistake with its line.
 
 use serde::de::DeserializeOwned;
 
@@ -17,7 +17,7 @@ pub(crate) fn normalized(text: &str) -> String {
 pub(crate) fn parse<T: DeserializeOwned>(text: &str) -> Result<T, LineError> {
     toml::from_str(text).map_err(|error| {
         let line = line_at(text, error.span().map_or(0, |span| span.start));
-        // Text from a web page has these, and the parser's words for them mislead.
+        // Text pasted from a web page has invisible characters, which the parser reports unclearly.
         let is_unseen = |c: &char| !c.is_ascii() && (c.is_whitespace() || *c == '\u{200b}');
         let written = text.lines().nth(line - 1).unwrap_or_default();
         let hint = written.chars().find(is_unseen).map(|unseen| {

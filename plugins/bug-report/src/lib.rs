@@ -47,7 +47,7 @@ fn collect() -> Result {
             // module, the safe report counts as incomplete, so that a resumed run tries the full one.
             Some(kind @ ("timed-out" | "absent" | "skipped")) if can_fall_back => {
                 if kind == "timed-out" {
-                    // Where it stopped shows what hung.
+                    // The end of the partial report shows which step hung.
                     file.move_to(&format!("nodes/{node}/nvidia-bug-report.partial.log.gz"));
                     file.close();
                 } else {

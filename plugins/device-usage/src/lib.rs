@@ -22,7 +22,7 @@ fn collect() -> Result {
     let mut commands = Queue::new();
     for node in &nodes {
         let file = File::create(&format!("gpu_device_usage_{node}.log"));
-        // Apart from the others, which need not wait for the GPU to be free.
+        // nvidia-smi gets its own batch, because the other commands need not wait for the GPU.
         file.write(format!("# nvidia-smi output from {node}\n"));
         let job = exec::run(node, NVIDIA_SMI, file.section());
         commands.add(job, (node, NVIDIA_SMI, file.section()));
@@ -45,15 +45,15 @@ fn collect() -> Result {
     Ok(())
 }
 
-/// Without a driver pod only the node knows their folder, which the output then shows.
+/// Names the device files for a heading. Without a driver pod, their folder is known only on the node.
 fn devices(node: &str) -> &'static str {
-    match exec::find_route("node-access", node) {
+    match exec::find_route("node", node) {
         Ok(place) if WITHOUT_DRIVER.contains(&place.container.as_str()) => "nvidia*",
         _ => "/run/nvidia/driver/dev/nvidia*",
     }
 }
 
-/// So that a reader never takes a section that is empty for one that found nothing.
+/// Explains a failed command, so that its empty section is not read as "nothing found".
 fn remark(job: &Job, command: &str, node: &str) -> String {
     match job.wait() {
         Err(failure) => format!("Failed to run {command} on {node}: {}\n", failure.message),

@@ -7,7 +7,7 @@ use gather_sdk::{Query, Result, ports, report};
 
 gather_sdk::collector!(collect);
 
-/// Goes first and alone: where it hangs, each of the others would hang for as long again.
+/// This query runs first and alone. If it hangs, every other query would hang too.
 const QUERY: &str = "nvidia-smi-q.txt";
 const AFTER_THE_QUERY: [Output; 5] = [
     Output::of("nvidia-smi-q.xml", &["query-xml"]),
@@ -44,7 +44,7 @@ fn collect() -> Result {
         }
         let proc = Output::of(PROC, &["driver-state", "gpu-state"]);
         match failure.as_ref().map(|failure| failure.kind.as_str()) {
-            // No module, or no nvidia-smi, which the query's note has said.
+            // The kernel module or nvidia-smi is missing, and the host has already noted that.
             Some("absent") => files.run(&node, &[proc]),
             Some("timed-out" | "skipped" | "unreachable") => leave_gpus_alone(&mut files, &node),
             _ => files.run(&node, &[&[proc], &AFTER_THE_QUERY[..]].concat()),
@@ -59,10 +59,10 @@ fn leave_gpus_alone(files: &mut NodeFiles, node: &str) {
     files.run(node, &[Output::of(PROC, &["driver-state"]).partial()]);
 }
 
-/// These need no way onto the node.
+/// Fetches the metrics through a port-forward, which works even where no command can run.
 fn save_metrics(files: &mut NodeFiles) -> Result {
     let mut wanted = BTreeSet::from_iter(exec::nodes("driver")?);
-    // Without a selector, this is the list that the host has already.
+    // A query without a selector reuses the list that the host has already fetched.
     let listing = Query::new("pods").in_target().fetch();
     let Ok(pods) = listing.pods() else {
         // The host has recorded why.

@@ -35,7 +35,7 @@ fn collect() -> Result {
     let on_sick_nodes = [Output::of("dmesg.previous.log", &["previous-kernel-log"]).with(&bounds)];
 
     let mut files = NodeFiles::new();
-    for node in exec::reachable_nodes("node-access")? {
+    for node in exec::reachable_nodes("node")? {
         files.run(&node, &on_every_node);
         if exec::is_sick(&node) {
             files.run(&node, &on_sick_nodes);

@@ -1,4 +1,7 @@
-//! Commands on nodes, by the names that the manifest gives them.
+//! Runs commands on nodes, by the names that the manifest gives them.
+//!
+//! A `route` argument is either a place that the manifest names with `on`, `"node"` or `"driver"`,
+//! or the name of one of its `[[route]]` entries.
 
 mod node_files;
 
@@ -36,7 +39,7 @@ pub fn nodes(route: &str) -> Result<Vec<String>, Failure> {
     host::exec::nodes(route)
 }
 
-/// Unlike the failure of a job, this one is not recorded.
+/// Returns the container that leads there on this node. A failure is not recorded as a problem.
 pub fn find_route(route: &str, node: &str) -> Result<Place, Failure> {
     host::exec::find_route(route, node)
 }
@@ -74,7 +77,7 @@ impl Batch {
         self.0.copy(route, path, into.0)
     }
 
-    /// Must come before waiting for any of the batch's jobs.
+    /// Starts the batch. Call this before waiting for any of its jobs.
     pub fn start(self) {
         host::exec::Batch::start(self.0);
     }

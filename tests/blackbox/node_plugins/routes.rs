@@ -157,6 +157,49 @@ fn a_crashing_driver_leaves_the_node_in_reach_and_a_node_with_no_route_says_so()
 }
 
 #[test]
+fn a_third_partys_commands_reach_both_places_by_either_way() {
+    let lab = lab!();
+    delete(&lab, "nvidia-driver-daemonset", &[2]);
+    lab.fault("gpu-0002", "driver-in-folder");
+    let tools = "['sh', '-c', 'nvidia-smi -L; [ -x /usr/bin/ibnetdiscover ] && echo visible || echo hidden']";
+    let puppet = Puppet::new(&format!(
+        "copy = [{{ on = 'node', paths = ['/etc/containerd/*'] }}]\n\
+         [[command]]\nname = 'plain'\non = 'driver'\nargv = {tools}\n\
+         [[command]]\nname = 'fabric'\non = 'driver'\ninfiniband = true\nargv = {tools}\n\
+         [[command]]\nname = 'config'\non = 'node'\nfiles = ['/etc/containerd/*.toml']\nmax-lines = 1"
+    ));
+    for node in ["gpu-0001", "gpu-0002"] {
+        let run = puppet.run(
+            &lab,
+            &[
+                &["run", "out/plain", node, "plain"],
+                &["run", "out/fabric", node, "fabric"],
+                &["run", "out/config", node, "config"],
+                &[
+                    "copy",
+                    "out/copy",
+                    node,
+                    "node",
+                    "/etc/containerd/config.toml",
+                ],
+            ],
+        );
+        let plain = run.exits(0).text("out/plain");
+        assert!(
+            plain.starts_with("GPU 0") && plain.ends_with("hidden\n"),
+            "{plain}"
+        );
+        assert!(run.text("out/fabric").ends_with("visible\n"), "{node}");
+        let whole = run.text("out/copy");
+        let first_line = whole.lines().next().unwrap();
+        assert_eq!(
+            run.text("out/config"),
+            format!("==> /etc/containerd/config.toml <==\n{first_line}\n\n")
+        );
+    }
+}
+
+#[test]
 fn a_prefix_that_fails_is_a_gap_and_not_a_commands_result() {
     let lab = lab!();
     let manifest = "prefix = ['nsenter', '-m/no/such/file', '--']\n\

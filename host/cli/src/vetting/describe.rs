@@ -1,6 +1,8 @@
-//! A plugin in plain words. The lines hold the plugin's own text, and are not yet printable.
+//! Describes plugins in plain words. The lines contain a plugin's own text, so print them
+//! only through `console`, which escapes control characters.
 
-use gather_policy::{Need, Permission, Reach};
+use gather_cluster::ways::{DriverAccess, WAYS};
+use gather_policy::{Need, Permission, Reach, shell_line};
 use serde_json::{Value, json};
 
 use super::places::PolicyFile;
@@ -61,19 +63,66 @@ pub(crate) fn plugin(loaded: &Loaded, policies: &[PolicyFile]) -> Vec<String> {
 pub(crate) fn permission(permission: &Permission) -> Vec<String> {
     let mut lines = vec![row(permission.kind, &permission.summary)];
     lines.extend(permission.root.map(|root| detail(&format!("! {root}"))));
-    for text in &permission.details {
-        // The bar keeps a script's later lines from passing for something else.
-        for (number, line) in text.split('\n').enumerate() {
-            lines.push(detail(&format!(
-                "{}{line}",
-                if number == 0 { "" } else { "| " }
-            )));
+    lines.extend(permission.details.iter().flat_map(|text| details(text)));
+    lines
+}
+
+/// Describes each way that the host takes to a place, with the exact words that it runs.
+pub(crate) fn ways() -> Vec<String> {
+    let mut lines = vec![
+        "A command with `on` runs in the first of these containers that is running on its node."
+            .to_owned(),
+    ];
+    for way in &WAYS {
+        lines.extend([String::new(), row("way", way.description)]);
+        lines.extend(
+            way.pods
+                .iter()
+                .map(|it| detail(&format!("pods labelled {it}"))),
+        );
+        let fallback = match way.or_default_container {
+            true => ", or else the default one",
+            false => "",
+        };
+        let containers = way.containers.join(" or ");
+        lines.push(detail(&format!("the container {containers}{fallback}")));
+
+        let mut show = |place: &str, which: &str, prefix: Vec<String>| {
+            let words = prefix.iter().map(String::as_str).chain(["COMMAND"]);
+            lines.push(row(place, which));
+            lines.extend(details(&format!("$ {}", shell_line(words))));
+        };
+        show("node", "every command", way.node_prefix());
+        for (which, infiniband, intrusive) in [
+            ("an ordinary command", false, false),
+            ("an intrusive command", false, true),
+            ("a command with `infiniband`", true, false),
+            ("an intrusive command with `infiniband`", true, true),
+        ] {
+            let access = DriverAccess {
+                infiniband,
+                intrusive,
+            };
+            let prefix = way.driver_prefix(access);
+            let ordinary = DriverAccess {
+                infiniband,
+                intrusive: false,
+            };
+            if !intrusive || prefix != way.driver_prefix(ordinary) {
+                show("driver", which, prefix);
+            }
         }
     }
     lines
 }
 
-/// All of its permissions in a few words.
+/// A bar starts each later line of a script, so that it cannot be mistaken for another permission.
+fn details(text: &str) -> impl Iterator<Item = String> {
+    let lines = text.split('\n').enumerate();
+    lines.map(|(number, line)| detail(&format!("{}{line}", if number == 0 { "" } else { "| " })))
+}
+
+/// Sums up the plugin's permissions in a few words.
 pub(crate) fn extent(loaded: &Loaded) -> String {
     let permissions = loaded.plugin.manifest.permissions();
     let count = counted(permissions.len(), "permission");

@@ -3,6 +3,7 @@
 mod admission;
 mod mistakes;
 mod narrowing;
+mod places;
 mod rights;
 mod writing;
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use gather_policy::{Denial, Grants, Manifest, Place, Verb};
+use gather_policy::{Denial, Grants, Manifest, ReadScope, Verb};
 
 use crate::{EVERYTHING, edited, grants, manifest};
 
@@ -18,12 +18,12 @@ fn app(name: &str) -> BTreeMap<String, String> {
 fn calls(manifest: &Manifest) -> [Result<(), Denial>; 8] {
     [
         manifest
-            .check_read(Verb::Get, "pods", Place::Target)
+            .check_read(Verb::Get, "pods", ReadScope::Target)
             .map(drop),
         manifest.check_logs("a", &app("a")),
         manifest.check_write("acme.txt"),
         manifest.check_copy("node", "/etc/acme/x"),
-        manifest.find_routes("node").map(drop),
+        manifest.find_destination("node").map(drop),
         manifest.find_command("ps").map(drop),
         manifest.find_companion("nfd").map(drop),
         manifest.find_port(&app("a"), 80, "/metrics").map(drop),
@@ -101,12 +101,12 @@ fn the_order_of_routes_is_part_of_the_grant() {
     let both = |a, b| format!("target = 'gpu-operator'\n{}{}", route(a), route(b));
     assert!(
         narrowed(&both("a", "b"), &both("a", "b"))
-            .find_routes("r")
+            .find_destination("r")
             .is_ok()
     );
     assert!(
         narrowed(&both("a", "b"), &both("b", "a"))
-            .find_routes("r")
+            .find_destination("r")
             .is_err()
     );
 }
@@ -167,10 +167,10 @@ fn a_read_is_allowed_exactly_where_both_allow_it() {
         }
     }
     let places = [
-        Place::Everywhere,
-        Place::Target,
-        Place::Namespace("a"),
-        Place::Namespace("b"),
+        ReadScope::Everywhere,
+        ReadScope::Target,
+        ReadScope::Namespace("a"),
+        ReadScope::Namespace("b"),
     ];
     for (declared, granted) in reads.iter().flat_map(|a| reads.iter().map(move |b| (a, b))) {
         let both = declared.narrowed(&granted.grants());

@@ -52,6 +52,23 @@ fn the_host_asks_only_for_the_checks_that_it_will_make() {
 }
 
 #[test]
+fn a_place_needs_the_same_rights_as_a_route() {
+    let command =
+        |destination: &str| format!("command = [{{ name = 'a', {destination}, argv = ['ls'] }}]");
+    let route = "route = [{ name = 'r', pods = ['a'] }]";
+    assert_eq!(
+        rules(&format!(
+            "target = 'gpu-operator'\n{}",
+            command("on = 'node'")
+        )),
+        rules(&format!(
+            "target = 'gpu-operator'\n{route}\n{}",
+            command("route = 'r'")
+        ))
+    );
+}
+
+#[test]
 fn a_route_with_nothing_to_run_needs_no_exec() {
     let route = "target = 'gpu-operator'\nroute = [{ name = 'r', pods = ['a'] }]";
     assert_eq!(rules(route), ["* nodes list", "ns pods list"]);

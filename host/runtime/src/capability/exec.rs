@@ -4,8 +4,9 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
 use gather_bundle::JobKey;
+use gather_cluster::ways::DriverAccess;
 use gather_cluster::{Failure, Kind, Step, Word};
-use gather_policy::{Argument, Command, shell_line};
+use gather_policy::{Argument, Command, Placed, shell_line};
 use wasmtime::Result;
 use wasmtime::component::Resource;
 
@@ -20,7 +21,7 @@ use crate::work::route;
 use crate::work::sink::Sink;
 
 const COPY_TIMEOUT: Duration = Duration::from_secs(600);
-/// The whole batch travels in one URL.
+/// A batch is sent in the URL of an exec request, which cannot be long.
 const MAX_COMMANDS: usize = 64;
 
 pub struct Batch {
@@ -30,9 +31,11 @@ pub struct Batch {
     held_back: Arc<AtomicBool>,
 }
 
-/// What the manifest allows, before a route has been followed.
+/// A command or copy that the manifest allows, for which no container has been chosen yet.
 struct Allowed {
-    route: String,
+    /// The name of its place or route.
+    destination: String,
+    access: DriverAccess,
     step: Step,
     is_copy: bool,
 }
@@ -62,7 +65,11 @@ fn allow_command(
         intrusive: command.intrusive,
     };
     Ok(Allowed {
-        route: command.route.to_string(),
+        destination: command.destination().to_owned(),
+        access: DriverAccess {
+            infiniband: command.infiniband,
+            intrusive: command.intrusive,
+        },
         step,
         is_copy: false,
     })
@@ -76,7 +83,8 @@ fn allow_copy(context: &Context, route: String, path: String) -> Result<Allowed,
         ..Step::default()
     };
     Ok(Allowed {
-        route,
+        destination: route,
+        access: DriverAccess::default(),
         step,
         is_copy: true,
     })
@@ -98,7 +106,8 @@ impl Guest {
         let (node, only_in) = (batch.node.clone(), batch.only_in.clone());
         let routed = self.ask(async |context| {
             let mut allowed = allowed?;
-            let way = route::find(context, &allowed.route, &node, only_in.as_deref()).await?;
+            let (name, only_in) = (&allowed.destination, only_in.as_deref());
+            let way = route::find(context, name, &node, only_in, allowed.access).await?;
             allowed.step.prefix = way.prefix.clone();
             Ok((allowed, way))
         });
@@ -181,7 +190,8 @@ impl wit::Host for Guest {
         node: String,
     ) -> Result<Result<wit::Place, wit::Failure>> {
         let route = budget::short(route)?;
-        let way = self.ask(async |context| route::find(context, &route, &node, None).await);
+        let access = DriverAccess::default();
+        let way = self.ask(async |context| route::find(context, &route, &node, None, access).await);
         Ok(match way {
             Ok(way) => Ok(wit::Place {
                 pod: way.container.pod,

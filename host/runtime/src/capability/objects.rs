@@ -2,7 +2,7 @@ use std::collections::BTreeSet;
 use std::sync::{Arc, OnceLock};
 
 use gather_cluster::{Failure, Kind, List, NodeSummary, PodSummary};
-use gather_policy::{Place, Verb, Visibility, is_namespace_name, is_object_name};
+use gather_policy::{ReadScope, Verb, Visibility, is_namespace_name, is_object_name};
 use wasmtime::Result;
 use wasmtime::component::Resource;
 
@@ -36,9 +36,9 @@ impl Query {
     fn check(&self, context: &Context) -> Result<Visibility, Failure> {
         let query = &self.selection.query;
         let place = match &query.namespace {
-            _ if self.in_target => context.namespace().map(|_| Place::Target)?,
-            Some(namespace) => Place::Namespace(namespace),
-            None => Place::Everywhere,
+            _ if self.in_target => context.namespace().map(|_| ReadScope::Target)?,
+            Some(namespace) => ReadScope::Namespace(namespace),
+            None => ReadScope::Everywhere,
         };
         let plain = query.namespace.as_deref().is_none_or(is_namespace_name)
             && query.name.as_deref().is_none_or(is_object_name);

@@ -1,21 +1,56 @@
-//! Follows a manifest's routes through the host's own list of the target's pods.
+//! Finds the container through which a command reaches its place or follows its route.
+//! The pods come from the host's own list of the target, never from the plugin.
 
 use std::collections::BTreeSet;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
+use gather_cluster::ways::{DriverAccess, WAYS};
 use gather_cluster::{ContainerRef, ContainerSummary, Failure, Kind, PodSummary, Pods, gpu};
-use gather_policy::{Route, Target};
+use gather_policy::{Destination, Place, Route, Target};
 
 use crate::context::{Context, denied};
 
-pub(crate) struct Way {
+/// The running container to exec into, and the words to put before the command there.
+pub(crate) struct Entrance {
     pub(crate) container: ContainerRef,
     pub(crate) prefix: Vec<String>,
 }
 
-/// The nodes that a route should reach, sick ones first.
-pub(crate) async fn nodes(context: &Context, route: &str) -> Result<Vec<String>, Failure> {
-    let routes = context.manifest.find_routes(route).map_err(denied)?;
+/// The pods and containers of each of the host's ways, in the form of a plugin's route.
+static ROUTES_OF_WAYS: LazyLock<[Route; WAYS.len()]> = LazyLock::new(|| {
+    fn parsed<T: TryFrom<String, Error = String>>(texts: &[&str]) -> Vec<T> {
+        let parse = |&text: &&str| T::try_from(text.to_owned()).expect("the ways are well-formed");
+        texts.iter().map(parse).collect()
+    }
+    WAYS.each_ref().map(|way| Route {
+        name: parsed(&["way"]).remove(0),
+        pods: parsed(way.pods),
+        containers: parsed(way.containers),
+        or_default_container: way.or_default_container,
+        prefix: Vec::new(),
+    })
+});
+
+/// Returns the routes that lead to the destination, in the order in which they are tried.
+fn routes<'a>(destination: &Destination<'a>) -> Vec<&'a Route> {
+    match destination {
+        Destination::Place(_) => ROUTES_OF_WAYS.iter().collect(),
+        Destination::Routes(routes) => routes.clone(),
+    }
+}
+
+/// Returns the prefix of the route at `index` of [`routes`].
+fn prefix(destination: &Destination<'_>, index: usize, access: DriverAccess) -> Vec<String> {
+    match destination {
+        Destination::Place(Place::Node) => WAYS[index].node_prefix(),
+        Destination::Place(Place::Driver) => WAYS[index].driver_prefix(access),
+        Destination::Routes(routes) => routes[index].prefix.clone(),
+    }
+}
+
+/// Returns the nodes that the named place or route should reach, sick ones first.
+pub(crate) async fn nodes(context: &Context, name: &str) -> Result<Vec<String>, Failure> {
+    let routes = routes(&context.manifest.find_destination(name).map_err(denied)?);
     let (pods, all_nodes) = futures::join!(context.pods(), context.run.cluster.nodes());
     let pods = pods?;
     // A user who may not list nodes still gets those that the pods name.
@@ -35,46 +70,55 @@ pub(crate) async fn nodes(context: &Context, route: &str) -> Result<Vec<String>,
     Ok(names)
 }
 
-/// Only a plugin with a route is told, since only for those is the list of nodes fetched.
+/// Returns no nodes to a plugin that enters no pods, because its RBAC rules may not list nodes.
 pub(crate) async fn sick_nodes(context: &Context) -> Result<Arc<BTreeSet<String>>, Failure> {
-    match context.manifest.route.is_empty() {
-        true => Ok(Arc::default()),
-        false => Ok(context.run.cluster.sick_nodes(context.namespace()?).await),
+    match context.manifest.enters_pods() {
+        true => Ok(context.run.cluster.sick_nodes(context.namespace()?).await),
+        false => Ok(Arc::default()),
     }
 }
 
+/// Finds the first running container on `node` that leads to the named place or route.
 pub(crate) async fn find(
     context: &Context,
-    route: &str,
+    name: &str,
     node: &str,
     only_in: Option<&str>,
-) -> Result<Way, Failure> {
-    let routes = context.manifest.find_routes(route).map_err(denied)?;
+    access: DriverAccess,
+) -> Result<Entrance, Failure> {
+    let destination = context.manifest.find_destination(name).map_err(denied)?;
     context.run.options.chosen.check_node(node)?;
     let pods = context.pods().await?;
     let cluster = &context.run.cluster;
     let on_node = cluster.pods_on(context.namespace()?, node).await?;
     let candidates = candidates(&pods, &on_node, only_in);
     let mut obstacle = None;
-    for route in &routes {
+    for (index, route) in routes(&destination).into_iter().enumerate() {
         for pod in candidates.iter().filter(|pod| route.matches(&pod.labels)) {
             for container in containers(route, pod) {
                 if container.is_running() {
-                    return Ok(way(route, pod, container));
+                    return Ok(Entrance {
+                        container: ContainerRef::new(pod, &container.name),
+                        prefix: prefix(&destination, index, access),
+                    });
                 }
-                // An init container that has done its work is no reason for anything.
+                // An init container that has completed does not explain why there is no way in.
                 if container.role != "init" || container.reason != "Completed" {
                     obstacle.get_or_insert_with(|| not_running(pod, container));
                 }
             }
         }
     }
+    let lacking = match destination {
+        Destination::Place(_) => "driver",
+        Destination::Routes(_) => name,
+    };
     Err(match (obstacle, only_in) {
         (Some(obstacle), _) => Kind::Unreachable.because(obstacle),
         (None, Some(pod)) => Kind::Denied.because(format!(
-            "the route {route:?} does not lead to a pod {pod:?} on {node:?}"
+            "the route {name:?} does not lead to a pod {pod:?} on {node:?}"
         )),
-        (None, None) => Kind::Unreachable.because(format!("the node has no {route} pod")),
+        (None, None) => Kind::Unreachable.because(format!("the node has no {lacking} pod")),
     })
 }
 
@@ -97,13 +141,6 @@ fn containers<'a>(route: &Route, pod: &'a PodSummary) -> Vec<&'a ContainerSummar
         found.extend(pod.container(&pod.default_container));
     }
     found
-}
-
-fn way(route: &Route, pod: &PodSummary, container: &ContainerSummary) -> Way {
-    Way {
-        container: ContainerRef::new(pod, &container.name),
-        prefix: route.prefix.clone(),
-    }
 }
 
 fn not_running(pod: &PodSummary, container: &ContainerSummary) -> String {

@@ -21,7 +21,7 @@ pub struct Output<'a> {
 pub struct Ended {
     pub node: String,
     pub file: String,
-    /// That of its first job that had one.
+    /// The first failure among the file's jobs.
     pub failure: Option<Failure>,
 }
 
@@ -51,7 +51,7 @@ struct Part {
 }
 
 impl<'a> Output<'a> {
-    /// Several commands get a heading each.
+    /// Fills `file` with the output of `commands`. If there are several, each gets a heading.
     pub const fn of(file: &'a str, commands: &'a [&'a str]) -> Self {
         Self {
             file,
@@ -91,7 +91,7 @@ impl NodeFiles {
         batch.start();
     }
 
-    /// A file that a job other than a command fills.
+    /// Adds a file that is filled by a job other than a command, such as an HTTP request.
     pub fn fed_by(&mut self, node: &str, file: &str, start: impl Fn(Sink) -> Job) {
         self.make_room();
         self.add(node, &Output::of(file, &[file]), |_, sink| start(sink));
@@ -143,7 +143,7 @@ impl NodeFiles {
         self.open.insert(self.opened, open);
     }
 
-    /// False if there is no job left.
+    /// Waits for the next job to end. Returns false if no job is left.
     fn settle_a_job(&mut self) -> bool {
         let Some((job, part)) = self.jobs.next_ended() else {
             return false;
@@ -168,7 +168,7 @@ impl NodeFiles {
 impl Open {
     fn settle(&mut self, job: &Job, part: Part) {
         let failure = job.wait().err();
-        // One that left a gap may have got some of the way. If not, the host stores no file.
+        // A job that failed may still have written something. If it did not, the host stores no file.
         self.has_content |= failure.as_ref().is_none_or(Failure::is_gap);
         self.running -= 1;
         if let Some(heading) = part.heading {

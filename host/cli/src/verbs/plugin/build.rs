@@ -59,7 +59,7 @@ fn compile(folder: &Path, locked: bool) -> Result<Vec<u8>> {
     let target_dir = chosen.map_or_else(|| folder.join("target"), PathBuf::from);
     let options = Options {
         locked,
-        attended: true,
+        interactive: true,
     };
     let mut built = build_plugins_with(&[folder.to_owned()], &target_dir.join("guests"), options)?;
     Ok(built.remove(0).bytes)

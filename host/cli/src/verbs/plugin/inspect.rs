@@ -26,11 +26,14 @@ pub(crate) struct ListFlags {
 #[derive(Args)]
 pub(crate) struct Flags {
     /// The name of a default plugin, or a .wasm file
-    #[arg(value_name = "NAME|FILE", required_unless_present = "runner")]
+    #[arg(value_name = "NAME|FILE", required_unless_present_any = ["runner", "places"])]
     plugin: Option<PathBuf>,
     /// Show the shell program through which every command is run
     #[arg(long, conflicts_with_all = ["plugin", "format"])]
     runner: bool,
+    /// Show how commands reach the places `node` and `driver`
+    #[arg(long, conflicts_with_all = ["plugin", "format", "runner"])]
+    places: bool,
     #[command(flatten)]
     policy: PolicyFlag,
     #[arg(long, value_enum, default_value_t)]
@@ -49,6 +52,7 @@ pub(crate) fn run(flags: Flags) -> Result<Exit> {
             &Site::load(&flags.policy)?.policies,
             flags.format,
         ),
+        None if flags.places => describe::ways().iter().for_each(|it| console::result(it)),
         None => gather_cluster::RUNNER_SCRIPT
             .lines()
             .for_each(console::result),

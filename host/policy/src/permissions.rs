@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::{Command, Grants, Manifest, Name, Port, Read, Route, Scope, Selector, Target};
+use crate::{Command, Grants, Manifest, Name, Placed, Port, Read, Route, Scope, Selector, Target};
 
 const LEAVES_CONTAINER: [&str; 2] = ["nsenter", "chroot"];
 
@@ -12,7 +12,7 @@ pub struct Permission {
     pub kind: &'static str,
     pub summary: String,
     pub details: Vec<String>,
-    /// Why it is root on a node, or when it would be.
+    /// Says why, or under which condition, the permission amounts to root on a node.
     pub root: Option<&'static str>,
 }
 
@@ -23,8 +23,20 @@ impl Manifest {
 }
 
 impl Grants {
+    /// Returns the permissions that `other` does not cover in full.
+    pub fn beyond(&self, other: &Self) -> Vec<Permission> {
+        let covered = self.within(other).permissions();
+        let mut all = self.permissions();
+        all.retain(|permission| !covered.contains(permission));
+        if let Some(files) = covered.iter().find(|known| known.kind == "write") {
+            let written = all.iter_mut().filter(|new| new.kind == "write");
+            written.for_each(|new| new.details.retain(|path| !files.details.contains(path)));
+        }
+        all
+    }
+
     pub fn permissions(&self) -> Vec<Permission> {
-        let by = |route: &Name, permission: Permission| Permission {
+        let by = |route: Option<&Name>, permission: Permission| Permission {
             root: Some(self.root(route)),
             ..permission
         };
@@ -43,16 +55,16 @@ impl Grants {
             permission("logs", summary, labels(&companion.pods))
         }));
         all.extend(self.port.iter().map(port));
-        all.extend(self.route.iter().map(|r| by(&r.name, route(r))));
-        all.extend(self.command.iter().map(|c| by(&c.route, command(c))));
+        all.extend(self.route.iter().map(|r| by(Some(&r.name), route(r))));
+        all.extend(self.command.iter().map(|c| by(c.route(), command(c))));
         let copies = self
             .copy
             .iter()
             .filter(|copy| !copy.paths.sources().is_empty());
         all.extend(copies.map(|copy| {
-            let summary = format!("these files, by the route {}", copy.route);
+            let summary = format!("these files, {}", whereabouts(copy));
             by(
-                &copy.route,
+                copy.route(),
                 permission("copy", summary, copy.paths.sources().to_vec()),
             )
         }));
@@ -67,8 +79,11 @@ impl Grants {
         all
     }
 
-    /// With no cluster at hand, a container's rights can only be inferred.
-    fn root(&self, route: &Name) -> &'static str {
+    /// Infers a route's rights from its prefix and target, since no cluster is at hand to ask.
+    fn root(&self, route: Option<&Name>) -> &'static str {
+        let Some(route) = route else {
+            return "ROOT ON THE NODE: `gather plugin inspect --places` shows how it gets there";
+        };
         let leaves = |word: &String| {
             word.rsplit('/')
                 .next()
@@ -85,7 +100,7 @@ impl Grants {
     }
 }
 
-/// The words as they would be typed in a POSIX shell.
+/// Joins the words as they would be typed in a POSIX shell.
 pub fn shell_line<'a>(words: impl IntoIterator<Item = &'a str>) -> String {
     let plain = |byte: u8| byte.is_ascii_alphanumeric() || b"-_./=,:{}@%+".contains(&byte);
     let quote = |word: &str| match !word.is_empty() && word.bytes().all(plain) {
@@ -163,11 +178,19 @@ fn route(route: &Route) -> Permission {
     permission("route", summary, details)
 }
 
+fn whereabouts(entry: &impl Placed) -> String {
+    match entry.on() {
+        Some(place) => format!("on the {}", place.as_str()),
+        None => format!("by the route {}", entry.destination()),
+    }
+}
+
 fn command(command: &Command) -> Permission {
     let timeout = humantime::format_duration(command.timeout);
     let mut summary = format!(
-        "{}: by the route {}, for at most {timeout}",
-        command.name, command.route
+        "{}: {}, for at most {timeout}",
+        command.name,
+        whereabouts(command)
     );
     if command.touches_gpu {
         summary.push_str("; touches the GPU");
@@ -175,8 +198,18 @@ fn command(command: &Command) -> Permission {
     if command.intrusive {
         summary.push_str("; intrusive");
     }
-    let line = shell_line(command.argv.iter().map(String::as_str));
-    let mut details = vec![format!("$ {line}")];
+    if command.infiniband {
+        summary.push_str("; sees the InfiniBand tools");
+    }
+    let mut details = Vec::new();
+    if !command.argv.is_empty() {
+        let line = shell_line(command.argv.iter().map(String::as_str));
+        details.push(format!("$ {line}"));
+    }
+    if let Some(lines) = command.max_lines {
+        details.push(format!("reads up to {lines} lines of each of these files:"));
+    }
+    details.extend(command.files.iter().cloned());
     for (name, pattern) in &command.parameters {
         details.push(format!("{{{name}}} matches {}", pattern.as_str()));
     }
