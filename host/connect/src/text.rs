@@ -7,49 +7,27 @@ use std::path::Path;
 const MAX_FILE_MIB: u64 = 64;
 const MAX_QUOTED_CHARS: usize = 300;
 
-/// Bytes that are not text.
+/// The bytes of a file are not text.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-#[error("line {line} is not valid {encoding} text")]
-pub struct DecodeError {
-    line: usize,
-    encoding: &'static str,
+pub enum DecodeError {
+    #[error("line {line} is not valid {encoding} text")]
+    Malformed { line: usize, encoding: &'static str },
+    #[error("line {line} has a NUL, as in binary data or UTF-16 without a byte order mark")]
+    Nul { line: usize },
 }
 
-/// Decodes UTF-8 or UTF-16 of either byte order, and drops the byte order mark if there is one.
-///
-/// Line endings are left as they are.
+/// Decodes UTF-8, or UTF-16 that starts with a byte order mark. Line endings are not changed.
 pub fn decode_text(bytes: &[u8]) -> Result<String, DecodeError> {
-    let text = match bytes {
-        // Without a mark, UTF-16 shows by the zero half of its first, ASCII, character.
-        [0xff, 0xfe, ..] | [1..=0x7f, 0, ..] => utf16(bytes, u16::from_le_bytes),
-        [0xfe, 0xff, ..] | [0, 1..=0x7f, ..] => utf16(bytes, u16::from_be_bytes),
-        _ => utf8(bytes),
-    }?;
-    Ok(text.trim_start_matches('\u{feff}').to_owned())
-}
-
-fn utf8(bytes: &[u8]) -> Result<String, DecodeError> {
-    let valid = bytes.utf8_chunks().next().map_or("", |chunk| chunk.valid());
-    checked(valid.to_owned(), valid.len() == bytes.len(), "UTF-8")
-}
-
-fn utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> Result<String, DecodeError> {
-    let (pairs, _) = bytes.as_chunks();
-    let valid: String = char::decode_utf16(pairs.iter().copied().map(unit))
-        .map_while(Result::ok)
-        .collect();
-    let whole = valid.encode_utf16().count() * 2 == bytes.len();
-    checked(valid, whole, "UTF-16")
-}
-
-/// A NUL decodes, but means binary data or UTF-32.
-fn checked(valid: String, whole: bool, encoding: &'static str) -> Result<String, DecodeError> {
-    let end = match valid.find('\0') {
-        None if whole => return Ok(valid),
-        nul => nul.unwrap_or(valid.len()),
-    };
-    let line = valid[..end].matches('\n').count() + 1;
-    Err(DecodeError { line, encoding })
+    let (text, encoding, malformed) = encoding_rs::UTF_8.decode(bytes);
+    let line_of = |bad: char| Some(text.split_once(bad)?.0.split('\n').count());
+    if let Some(line) = line_of('\0') {
+        return Err(DecodeError::Nul { line });
+    }
+    if malformed && let Some(line) = line_of(char::REPLACEMENT_CHARACTER) {
+        let encoding = encoding.name();
+        return Err(DecodeError::Malformed { line, encoding });
+    }
+    Ok(text.into_owned())
 }
 
 /// Reads a file or a pipe that should be small; a device such as `/dev/zero` never ends.
@@ -95,14 +73,14 @@ mod tests {
 
     #[test]
     fn every_encoding_gives_the_same_text() {
-        for text in [SAMPLE, &format!("\u{feff}{SAMPLE}")] {
-            for bytes in [
-                text.as_bytes().to_vec(),
-                as_utf16(text, u16::to_le_bytes),
-                as_utf16(text, u16::to_be_bytes),
-            ] {
-                assert_eq!(decode_text(&bytes).as_deref(), Ok(SAMPLE));
-            }
+        let marked = format!("\u{feff}{SAMPLE}");
+        for bytes in [
+            SAMPLE.as_bytes().to_vec(),
+            marked.as_bytes().to_vec(),
+            as_utf16(&marked, u16::to_le_bytes),
+            as_utf16(&marked, u16::to_be_bytes),
+        ] {
+            assert_eq!(decode_text(&bytes).as_deref(), Ok(SAMPLE));
         }
         assert_eq!(decode_text(b"").as_deref(), Ok(""));
     }
@@ -111,13 +89,17 @@ mod tests {
     fn what_is_not_text_is_refused_with_its_line() {
         let message = |bytes: &[u8]| decode_text(bytes).unwrap_err().to_string();
         assert_eq!(message(b"a\ngr\xfc\xdfe"), "line 2 is not valid UTF-8 text");
-        assert_eq!(message(b"a\n\nb\0"), "line 3 is not valid UTF-8 text");
+        assert!(message(b"a\n\nb\0").starts_with("line 3 has a NUL"));
         let odd_length = b"\xff\xfea\0\n\0b";
-        assert_eq!(message(odd_length), "line 2 is not valid UTF-16 text");
+        assert_eq!(message(odd_length), "line 2 is not valid UTF-16LE text");
         let lone_surrogate = b"\xfe\xff\xd8\x00\0a";
-        assert_eq!(message(lone_surrogate), "line 1 is not valid UTF-16 text");
+        assert_eq!(message(lone_surrogate), "line 1 is not valid UTF-16BE text");
         let utf32 = b"\xff\xfe\0\0a\0\0\0";
-        assert_eq!(message(utf32), "line 1 is not valid UTF-16 text");
+        assert!(message(utf32).starts_with("line 1 has a NUL"));
+        for order in [u16::to_le_bytes, u16::to_be_bytes] {
+            let unmarked = as_utf16(SAMPLE, order);
+            assert!(message(&unmarked).contains("UTF-16 without a byte order mark"));
+        }
     }
 
     #[test]

@@ -110,7 +110,6 @@ fn every_encoding_of_a_manifest_gives_one_digest() {
         [
             windows.encode_utf16().flat_map(u16::to_le_bytes).collect(),
             windows.encode_utf16().flat_map(u16::to_be_bytes).collect(),
-            text.encode_utf16().flat_map(u16::to_le_bytes).collect(),
             windows.into_bytes(),
         ]
     };
@@ -124,6 +123,8 @@ fn every_encoding_of_a_manifest_gives_one_digest() {
     for bytes in encodings(&format!("{HEAD}network = true\n")) {
         build(bytes).refuses(1, &["plugin.toml: line 5: unknown field `network`"]);
     }
+    let unmarked = HEAD.encode_utf16().flat_map(u16::to_le_bytes).collect();
+    build(unmarked).refuses(1, &["line 1", "byte order mark", "save the file as UTF-8"]);
     build(b"name = 'a'\n# caf\xe9\n".into()).refuses(1, &["line 2", "save the file as UTF-8"]);
 }
 

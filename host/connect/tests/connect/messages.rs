@@ -77,7 +77,7 @@ async fn a_malformed_kubeconfig_is_located_and_never_quoted() {
             "two users are named \"me\"",
         ),
         (format!("users: {}", "[".repeat(100_000)), "(line 1, column"),
-        ("a: b\n\0hunter2".into(), "(line 2 is not valid UTF-8 text)"),
+        ("a: b\n\0hunter2".into(), "(line 2 has a NUL, "),
     ] {
         machine.write(".kube/config", text);
         machine.fails_like_kubectl(words).await;

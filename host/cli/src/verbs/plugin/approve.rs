@@ -1,4 +1,4 @@
-//! `gather plugin approve`. It only appends, so what people wrote stays byte for byte.
+//! `gather plugin approve`. It only appends to the policy, so existing text and comments are kept.
 
 use std::fs::{self, File, Permissions};
 use std::io::{self, Write};
@@ -44,13 +44,13 @@ pub(crate) fn run(flags: Flags) -> Result<Exit> {
         anyhow!("cannot write the policy {shown} ({cause}); check the path and its permissions")
     };
 
-    // A link stays a link: the file behind it is replaced.
+    // If the path is a symlink, keep the link and replace its target.
     let real = path
         .canonicalize()
         .or_else(|_| std::path::absolute(&path))
         .map_err(cannot_write)?;
     let folder = real.parent().unwrap_or(&real);
-    let _only_writer = lock(folder).map_err(cannot_write)?;
+    let _folder_lock = lock_folder(folder).map_err(cannot_write)?;
     let is_new = path.symlink_metadata().is_err();
     let (old_bytes, old) = match is_new {
         true => (HEADING.into(), None),
@@ -96,7 +96,7 @@ pub(crate) fn run(flags: Flags) -> Result<Exit> {
         ));
     }
     all.iter().for_each(|loaded| report(loaded, old.as_ref()));
-    mention_system_policy(&all, &real);
+    warn_if_system_policy_refuses(&all, &real);
     Ok(Exit::Success)
 }
 
@@ -125,8 +125,9 @@ fn report(loaded: &Loaded, old: Option<&Policy>) {
     }
 }
 
-/// Approval in one policy does not get a plugin past the system's.
-fn mention_system_policy(all: &[Loaded], written: &Path) {
+/// Warns about plugins that the system policy still refuses, because approval here cannot
+/// override it.
+fn warn_if_system_policy_refuses(all: &[Loaded], written: &Path) {
     let Ok(Some(system)) = places::system_policy() else {
         return;
     };
@@ -143,25 +144,24 @@ fn mention_system_policy(all: &[Loaded], written: &Path) {
     }
 }
 
-/// Adds `entries` in the encoding and with the line ends that the file has.
+/// Appends `entries`, using the file's own encoding and line endings.
 fn appended(mut bytes: Vec<u8>, entries: &str) -> Result<Vec<u8>> {
     let old = gather_connect::decode_text(&bytes)?;
     let mut text = format!("{}{entries}", if old.ends_with('\n') { "" } else { "\n" });
     if old.contains("\r\n") {
         text = text.replace('\n', "\r\n");
     }
+    // encoding_rs only decodes UTF-16, so it cannot do this.
     match bytes[..] {
-        [0xff, 0xfe, ..] | [_, 0, ..] => {
-            bytes.extend(text.encode_utf16().flat_map(u16::to_le_bytes))
-        }
-        [0xfe, 0xff, ..] | [0, ..] => bytes.extend(text.encode_utf16().flat_map(u16::to_be_bytes)),
+        [0xff, 0xfe, ..] => bytes.extend(text.encode_utf16().flat_map(u16::to_le_bytes)),
+        [0xfe, 0xff, ..] => bytes.extend(text.encode_utf16().flat_map(u16::to_be_bytes)),
         _ => bytes.extend(text.bytes()),
     }
     Ok(bytes)
 }
 
-/// The folder is locked and not the file, which is about to be replaced.
-fn lock(folder: &Path) -> io::Result<File> {
+/// Keeps out other writers. It locks the folder because the file is about to be replaced.
+fn lock_folder(folder: &Path) -> io::Result<File> {
     fs::create_dir_all(folder)?;
     let handle = File::open(folder)?;
     // Some network file systems have no locks; there the last writer wins.
@@ -169,7 +169,7 @@ fn lock(folder: &Path) -> io::Result<File> {
     Ok(handle)
 }
 
-/// A policy that was cut short could still parse, so it is never written in place.
+/// Replaces the file atomically, because a half-written policy could still parse.
 fn replace(path: &Path, folder: &Path, bytes: &[u8]) -> io::Result<()> {
     let mut new = tempfile::Builder::new()
         .permissions(Permissions::from_mode(0o644))
@@ -178,9 +178,9 @@ fn replace(path: &Path, folder: &Path, bytes: &[u8]) -> io::Result<()> {
         if !old.is_file() {
             return Err(io::Error::other("it is not a plain file"));
         }
-        // Renaming would get past the permissions of a file that the user may not change.
+        // Check that the user may write the file, because a rename ignores its permissions.
         File::options().append(true).open(path)?;
-        // Only root can give a file away.
+        // This fails unless the user is root or the owner, which is acceptable.
         let _ = fchown(new.as_file(), Some(old.uid()), Some(old.gid()));
         new.as_file().set_permissions(old.permissions())?;
     }
