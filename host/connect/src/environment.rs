@@ -1,11 +1,11 @@
-//! What a process inherits that decides where it connects.
+//! The parts of a process's environment that decide where it connects.
 
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::io::IsTerminal;
 use std::path::PathBuf;
 
-/// The surroundings that kubectl consults, as a value, so that they can be varied.
+/// The variables, folders and terminal that kubectl looks at. Tests build their own.
 #[derive(Default, Clone)]
 pub struct Environment {
     /// `KUBECONFIG`, `HTTPS_PROXY`, `KUBERNETES_SERVICE_HOST` and the like.

@@ -1,11 +1,11 @@
-//! Every way of failing to connect, each as one sentence: the cause, then the next step.
+//! Connection errors. Each message is one sentence that gives the cause and then the next step.
 
 use std::path::PathBuf;
 use std::time::Duration;
 
 use http::StatusCode;
 
-/// Why there is no connection.
+/// The reason why connecting failed.
 ///
 /// Users paste these into public reports, so no variant holds a credential or anything that could
 /// quote one: a line of a kubeconfig, a plugin's arguments or output, the body of a response.
@@ -45,7 +45,7 @@ pub enum ConnectError {
         files: String,
     },
 
-    /// A setting that cannot work. `subject` is whose it is: a cluster's, a user's, a variable's.
+    /// An invalid setting. `subject` names the cluster, user or variable that has it.
     #[error("{subject} {problem}; {remedy}")]
     Setting {
         subject: String,
@@ -127,6 +127,6 @@ impl ConnectError {
     }
 }
 
-/// For the rare key or cipher that Go has and rustls lacks.
+/// The advice for the rare keys and ciphers that Go supports and rustls does not.
 pub(crate) const USE_KUBECTL_PROXY: &str =
     "connect through `kubectl proxy`, as docs/connecting.md shows";

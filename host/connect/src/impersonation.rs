@@ -1,65 +1,54 @@
-//! `--as` and the kubeconfig's `as` fields, as request headers.
+//! Combines `--as` and `--as-group` with the kubeconfig's `as` fields. kube writes the headers.
 
-use http::{HeaderMap, HeaderName, HeaderValue};
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use kube::client::ConfigExt;
+use kube::client::middleware::ExtraHeadersLayer;
 
-use crate::kubeconfig::User;
+use crate::kubeconfig::{List, User};
 use crate::{ConnectError, ConnectOptions};
 
-pub(crate) const USER_HEADER: &str = "impersonate-user";
+pub(crate) struct Impersonation {
+    /// The user to act as, or `None` if there is no impersonation.
+    pub(crate) user: Option<String>,
+    pub(crate) headers: ExtraHeadersLayer,
+}
 
-/// The key of an extra goes into a header's name, and the server unescapes it.
-const ESCAPED_IN_NAMES: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_');
-
-/// A flag replaces its own field of the kubeconfig and leaves the others.
-pub(crate) fn headers(user: &User, options: &ConnectOptions) -> Result<HeaderMap, ConnectError> {
-    let invalid = |problem, remedy| ConnectError::setting("the impersonation", problem, remedy);
-    let flag = options
-        .impersonate
-        .as_deref()
-        .filter(|name| !name.is_empty());
-    let name = flag.or(user.as_user.given());
-    let groups: Vec<&str> = match options.impersonate_groups.as_slice() {
-        [] => user.as_groups.iter().map(|group| group.as_str()).collect(),
-        groups => groups.iter().map(String::as_str).collect(),
-    };
-
-    let mut pairs: Vec<(String, &str)> = Vec::new();
-    pairs.extend(name.map(|name| (USER_HEADER.into(), name)));
-    pairs.extend(
-        user.as_uid
-            .given()
-            .map(|uid| ("impersonate-uid".into(), uid)),
-    );
-    pairs.extend(
-        groups
-            .into_iter()
-            .map(|group| ("impersonate-group".into(), group)),
-    );
-    for (key, values) in user.as_user_extra.iter() {
-        let key = utf8_percent_encode(key, ESCAPED_IN_NAMES);
-        let header = format!("impersonate-extra-{key}");
-        pairs.extend(values.iter().map(|value| (header.clone(), value.as_str())));
-    }
-    if name.is_none() && !pairs.is_empty() {
-        return Err(invalid(
-            "has groups, a UID or extras but no user",
-            "name one with --as",
-        ));
-    }
-
-    let mut headers = HeaderMap::new();
-    for (name, value) in pairs {
-        let (Ok(name), Ok(value)) = (
-            HeaderName::try_from(name),
-            HeaderValue::from_bytes(value.as_bytes()),
-        ) else {
-            return Err(invalid(
-                "has a name with a control character",
-                "remove the character",
-            ));
+impl Impersonation {
+    /// As in kubectl, each flag overrides its own field of the kubeconfig and no other.
+    pub(crate) fn new(user: &User, options: &ConnectOptions) -> Result<Self, ConnectError> {
+        let invalid = |problem, remedy| ConnectError::setting("the impersonation", problem, remedy);
+        let flag = options.impersonate.as_deref();
+        let name = flag.filter(|name| !name.is_empty());
+        let name = name.or(user.as_user.given()).map(str::to_owned);
+        let uid = user.as_uid.given().map(str::to_owned);
+        let groups = match options.impersonate_groups.as_slice() {
+            [] => strings(&user.as_groups),
+            groups => groups.to_vec(),
         };
-        headers.append(name, value);
+        let extras = &user.as_user_extra;
+        let has_extras = extras.values().any(|values| !values.is_empty());
+        if name.is_none() && (uid.is_some() || !groups.is_empty() || has_extras) {
+            let problem = "has groups, a UID or extras but no user";
+            return Err(invalid(problem, "name one with --as"));
+        }
+
+        let mut config = kube::Config::new(http::Uri::default());
+        let login = &mut config.auth_info;
+        login.impersonate = name.clone();
+        login.impersonate_uid = uid;
+        login.impersonate_groups = Some(groups);
+        let extras = extras.iter().map(|(key, all)| (key.clone(), strings(all)));
+        login.impersonate_user_extra = Some(extras.collect());
+        let headers = config.extra_headers_layer().map_err(|_| {
+            let problem = "has a name with a control character";
+            invalid(problem, "remove the character")
+        })?;
+        Ok(Self {
+            user: name,
+            headers,
+        })
     }
-    Ok(headers)
+}
+
+fn strings(list: &List<String>) -> Vec<String> {
+    list.iter().map(|item| item.0.clone()).collect()
 }

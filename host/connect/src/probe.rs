@@ -1,4 +1,4 @@
-//! The first request, which proves the address, the certificates and the login at once.
+//! Sends the first request, which checks the address, the certificates and the login at once.
 
 use std::time::Duration;
 
@@ -11,23 +11,24 @@ use serde_json::Value;
 use tokio::time::{Instant, sleep, timeout_at};
 use tower::BoxError;
 
+use crate::error_chain::was_dropped;
 use crate::session::Session;
 use crate::text::one_line;
 use crate::transport::Transport;
-use crate::{ConnectError, diagnosis, impersonation};
+use crate::{ConnectError, explain};
 
 const UNKNOWN_VERSION: &str = "unknown";
 const MAX_BODY_BYTES: usize = 4 << 20;
-/// Eight tries, as every later request gets.
+/// Seven delays give eight attempts, the same number that later requests get.
 const RETRY_DELAYS_MS: [u64; 7] = [200, 400, 800, 1600, 3000, 3000, 3000];
-/// Stands in for a timeout too large to add to the clock.
+/// Caps the timeout, so that adding it to the current time cannot overflow.
 const LONGEST_WAIT: Duration = Duration::from_secs(86_400);
 
 pub(crate) async fn server_version(
     transport: &Transport,
     timeout: Duration,
 ) -> Result<String, ConnectError> {
-    // Logging in has its own time limit, since a person may be involved.
+    // The login has its own, longer time limit, because it may wait for the user.
     let session = transport.sessions.current(None).await?;
     let probe = Probe {
         transport,
@@ -56,7 +57,7 @@ impl Probe<'_> {
         loop {
             let answer = timeout_at(self.deadline, self.get_once(path))
                 .await
-                .map_err(|_| diagnosis::timed_out(self.transport, self.timeout))?;
+                .map_err(|_| explain::timed_out(self.transport, self.timeout))?;
             let (failure, asked_to_wait) = match answer {
                 Ok(response) => {
                     let (server, status) = (self.transport.server.to_string(), response.status());
@@ -69,8 +70,8 @@ impl Probe<'_> {
                     )
                 }
                 Err(error) => {
-                    let failure = diagnosis::no_answer(self.transport, self.session, &*error);
-                    if !diagnosis::was_dropped(&*error) {
+                    let failure = explain::no_answer(self.transport, self.session, &*error);
+                    if !was_dropped(&*error) {
                         return Err(failure);
                     }
                     (failure, Duration::ZERO)
@@ -87,7 +88,7 @@ impl Probe<'_> {
     async fn get_once(&self, path: &str) -> Result<Response<Bytes>, BoxError> {
         let request = Request::get(path).header(ACCEPT, "application/json");
         let (parts, body) = request.body(Body::empty())?.into_parts();
-        let response = self.transport.send_in(self.session, parts, body).await?;
+        let response = self.transport.send_once(self.session, parts, body).await?;
         let (parts, body) = response.into_parts();
         let body = Limited::new(body, MAX_BODY_BYTES).collect().await?;
         Ok(Response::from_parts(parts, body.to_bytes()))
@@ -97,17 +98,16 @@ impl Probe<'_> {
         let (server, status) = (self.transport.server.to_string(), response.status());
         let body: Value = serde_json::from_slice(response.body()).unwrap_or_default();
         let message = body["message"].as_str().unwrap_or_default();
-        let impersonated = self.transport.headers.get(impersonation::USER_HEADER);
+        let impersonated = self.transport.impersonation.user.clone();
         match (status, body["gitVersion"].as_str(), impersonated) {
             (StatusCode::OK, Some(version), _) => Ok(one_line(version)),
             (StatusCode::OK, ..) if body["kind"] == "APIVersions" => Ok(UNKNOWN_VERSION.into()),
             (StatusCode::FORBIDDEN, _, Some(user)) if message.contains("cannot impersonate") => {
-                let user = String::from_utf8_lossy(user.as_bytes()).into_owned();
                 Err(ConnectError::ImpersonationDenied { server, user })
             }
             (StatusCode::FORBIDDEN, ..) => Ok(UNKNOWN_VERSION.into()),
             (StatusCode::UNAUTHORIZED, ..) => {
-                Err(diagnosis::unauthorized(self.transport, self.session))
+                Err(explain::unauthorized(self.transport, self.session))
             }
             _ => Err(ConnectError::NotKubernetes {
                 server,

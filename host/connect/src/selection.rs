@@ -1,4 +1,7 @@
-//! Chooses one cluster and one user: a context's, or the pod's own.
+//! Chooses the cluster and the user, from a kubeconfig context or the pod's service account.
+//!
+//! kube falls back to the service account after any error in the kubeconfig, which would collect
+//! from the wrong cluster.
 
 use std::path::{Path, PathBuf};
 
@@ -31,7 +34,7 @@ pub(crate) fn select(
         None => name.is_none(),
     };
     if names_no_cluster
-        && leaves_the_choice_open(&config)
+        && may_use_service_account(&config)
         && let Some(mut selection) = service_account(environment)?
     {
         let namespace = context.and_then(|context| context.namespace.given());
@@ -44,17 +47,19 @@ pub(crate) fn select(
             && environment.variable("KUBERNETES_SERVICE_HOST").is_some()
             && name.is_none() =>
         {
-            Err(nothing_in_a_pod(&config))
+            Err(no_credentials_in_pod(&config))
         }
         None => Err(no_context(&config, name)),
     }
 }
 
-/// In a pod, kubectl also takes a mistyped `KUBECONFIG` or an unselected cluster to mean the pod's
-/// own. The user meant another one, and would get a plausible bundle of the wrong cluster.
-fn leaves_the_choice_open(config: &Kubeconfig) -> bool {
-    let none_on_purpose = |path: &PathBuf| path == Path::new("/dev/null");
-    config.clusters.is_empty() && config.requested.iter().all(none_on_purpose)
+/// Whether the user has asked for no particular cluster.
+///
+/// This is stricter than kubectl, which also uses the service account if `KUBECONFIG` is mistyped
+/// or no cluster is selected. That would give a plausible bundle of the wrong cluster.
+fn may_use_service_account(config: &Kubeconfig) -> bool {
+    let is_dev_null = |path: &PathBuf| path == Path::new("/dev/null");
+    config.clusters.is_empty() && config.requested.iter().all(is_dev_null)
 }
 
 fn from_context(
@@ -132,7 +137,7 @@ fn service_account(environment: &Environment) -> Result<Option<Selection>, Conne
         }),
         ..Cluster::default()
     };
-    // Without it the system's roots apply, as in client-go.
+    // If the file is missing, the system's roots are used, as in client-go.
     if origin.resolve("ca.crt").exists() {
         cluster.certificate_authority = Field("ca.crt".into());
     }
@@ -153,8 +158,8 @@ fn service_account(environment: &Environment) -> Result<Option<Selection>, Conne
     }))
 }
 
-fn nothing_in_a_pod(config: &Kubeconfig) -> ConnectError {
-    match leaves_the_choice_open(config) {
+fn no_credentials_in_pod(config: &Kubeconfig) -> ConnectError {
+    match may_use_service_account(config) {
         true => ConnectError::setting(
             "this pod",
             "has neither a kubeconfig nor a service account token",

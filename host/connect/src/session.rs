@@ -1,4 +1,4 @@
-//! Keeps credentials fresh: however many requests need new ones, the source is asked once.
+//! Caches credentials and renews them. Concurrent requests share a single renewal.
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -11,17 +11,17 @@ use crate::credentials::{Credentials, Source};
 use crate::network::{self, Pool, Proxy};
 use crate::tls::{self, ServerTls};
 
-/// The least time between two questions to the source, so that a plugin that fails, or whose
-/// tokens look expired to a wrong clock, is not run for every request.
+/// The minimum time between two renewals. Without it, a credential plugin would run for every
+/// request if it keeps failing, or if a wrong clock makes its tokens look expired.
 const RENEWAL_PAUSE: Duration = Duration::from_secs(2);
 
-/// Credentials, and the connections that were opened with their certificate.
+/// A set of credentials, and the connections that use its client certificate.
 pub(crate) struct Session {
     pub(crate) credentials: Credentials,
     pub(crate) pool: Pool,
 }
 
-pub(crate) struct Sessions(Arc<Mutex<State>>);
+pub(crate) struct SessionCache(Arc<Mutex<State>>);
 
 struct State {
     source: Source,
@@ -35,7 +35,7 @@ struct Renewal {
     outcome: Result<Arc<Session>, ConnectError>,
 }
 
-impl Sessions {
+impl SessionCache {
     pub(crate) fn new(source: Source, tls: ServerTls, proxy: Option<Proxy>) -> Self {
         Self(Arc::new(Mutex::new(State {
             source,
@@ -45,6 +45,8 @@ impl Sessions {
         })))
     }
 
+    /// Returns a usable session, and renews the credentials first if necessary.
+    ///
     /// `refused` is a session that the server has just answered with 401.
     pub(crate) async fn current(
         &self,
@@ -52,11 +54,11 @@ impl Sessions {
     ) -> Result<Arc<Session>, ConnectError> {
         let mut state = self.0.clone().lock_owned().await;
         if let Some(last) = &state.last
-            && last.still_stands(refused)
+            && last.can_be_reused(refused)
         {
             return last.outcome.clone();
         }
-        // In a task of its own: one request's deadline must not cut short a login that all need.
+        // Renew in a separate task, so that one request's timeout cannot cancel the shared login.
         let renewal = tokio::spawn(async move { state.renew().await });
         match renewal.await {
             Ok(outcome) => outcome,
@@ -75,7 +77,7 @@ impl Session {
 }
 
 impl Renewal {
-    fn still_stands(&self, refused: Option<&Arc<Session>>) -> bool {
+    fn can_be_reused(&self, refused: Option<&Arc<Session>>) -> bool {
         let usable = |session: &Arc<Session>| {
             session.is_current() && refused.is_none_or(|refused| !Arc::ptr_eq(refused, session))
         };
@@ -91,7 +93,7 @@ impl State {
                 let pool = self.pool_for(&credentials, old.as_deref());
                 Ok(Arc::new(Session { credentials, pool }))
             }
-            // The 401 may have come from one kubelet, and the old credentials serve elsewhere.
+            // Keep unexpired credentials, because the 401 may have come from just one kubelet.
             Err(error) => old.filter(|old| old.is_current()).ok_or(error),
         };
         self.last = Some(Renewal {
@@ -101,7 +103,8 @@ impl State {
         outcome
     }
 
-    /// A connection keeps the certificate that it was opened with, so a new one needs a new pool.
+    /// Reuses the old pool unless the client certificate changed, because an open connection keeps
+    /// the certificate that it was opened with.
     fn pool_for(&self, credentials: &Credentials, old: Option<&Session>) -> Pool {
         match old {
             Some(old) if old.credentials.identity == credentials.identity => old.pool.clone(),

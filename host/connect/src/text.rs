@@ -1,4 +1,4 @@
-//! Text as editors and shells save it.
+//! Reads small text files, and shortens outside text for error messages.
 
 use std::fs::File;
 use std::io::{self, Read};
@@ -30,7 +30,7 @@ pub fn decode_text(bytes: &[u8]) -> Result<String, DecodeError> {
     Ok(text.into_owned())
 }
 
-/// Reads a file or a pipe that should be small; a device such as `/dev/zero` never ends.
+/// Reads a file or a pipe, with a size limit because a device such as `/dev/zero` never ends.
 pub(crate) fn read_bounded(path: &Path) -> io::Result<Vec<u8>> {
     let limit = MAX_FILE_MIB << 20;
     let mut bytes = Vec::new();
@@ -45,7 +45,7 @@ pub(crate) fn read_text(path: &Path) -> io::Result<String> {
     decode_text(&read_bounded(path)?).map_err(io::Error::other)
 }
 
-/// Makes foreign text fit inside a sentence: one short line with no terminal escapes.
+/// Shortens outside text to one line without control characters, for quoting in a message.
 pub(crate) fn one_line(text: &str) -> String {
     let words = text.split(|c: char| c.is_whitespace() || c.is_control());
     let line = Vec::from_iter(words.filter(|word| !word.is_empty())).join(" ");
@@ -55,7 +55,7 @@ pub(crate) fn one_line(text: &str) -> String {
     }
 }
 
-/// An error's own words, without the number that the operating system adds.
+/// Returns an error's message without the `(os error N)` suffix.
 pub(crate) fn cause(error: &dyn std::error::Error) -> String {
     let text = error.to_string();
     one_line(text.split(" (os error").next().unwrap_or(&text))

@@ -1,36 +1,35 @@
-//! The HTTP service under kube's client: adds the address and the credentials to each request.
+//! The HTTP service under kube's client. It adds the server's address and the credentials to each
+//! request.
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use http::header::{AUTHORIZATION, USER_AGENT};
 use http::request::Parts;
-use http::{HeaderMap, HeaderValue, Request, Response, StatusCode};
+use http::{HeaderValue, Request, Response, StatusCode};
 use hyper::body::Incoming;
 use kube::client::Body;
-use tower::{BoxError, ServiceBuilder};
+use tower::{BoxError, Layer, Service, ServiceBuilder};
 use tower_http::decompression::DecompressionLayer;
 
 use crate::credentials::Source;
-use crate::network::{Address, Proxy};
+use crate::impersonation::Impersonation;
+use crate::network::{AGENT, Address, Proxy};
 use crate::selection::Selection;
-use crate::session::{Session, Sessions};
+use crate::session::{Session, SessionCache};
 use crate::tls::ServerTls;
-use crate::{ConnectError, ConnectOptions, Environment, impersonation};
-
-pub(crate) const AGENT: &str = concat!("gpu-gather/", env!("CARGO_PKG_VERSION"));
+use crate::{ConnectError, ConnectOptions, Environment};
 
 pub(crate) struct Transport {
     pub(crate) server: Address,
     pub(crate) proxy: Option<Proxy>,
-    /// Sent with every request.
-    pub(crate) headers: HeaderMap,
-    pub(crate) sessions: Sessions,
+    pub(crate) impersonation: Impersonation,
+    pub(crate) sessions: SessionCache,
     compression: bool,
 }
 
 impl Transport {
-    /// Checks the settings; nothing is run or sent yet.
+    /// Validates the settings. It runs no credential plugin and sends no request.
     pub(crate) fn new(
         selection: &Selection,
         options: &ConnectOptions,
@@ -41,18 +40,16 @@ impl Transport {
             server, cluster, ..
         } = selection;
         let tls = match server.is_https() {
-            true => ServerTls::of(cluster)?,
-            false => ServerTls::unused(),
+            true => ServerTls::for_cluster(cluster)?,
+            false => ServerTls::for_plain_http(),
         };
         let proxy = Proxy::for_cluster(cluster, server, environment)?;
         let source = Source::choose(selection, &tls, environment, timeout)?;
-        let mut headers = impersonation::headers(&selection.user, options)?;
-        headers.insert(USER_AGENT, HeaderValue::from_static(AGENT));
         Ok(Self {
             server: server.clone(),
-            sessions: Sessions::new(source, tls, proxy.clone()),
+            sessions: SessionCache::new(source, tls, proxy.clone()),
             proxy,
-            headers,
+            impersonation: Impersonation::new(&selection.user, options)?,
             compression: !*cluster.disable_compression,
         })
     }
@@ -69,38 +66,41 @@ impl Transport {
         kube::Client::new(service, namespace)
     }
 
-    /// A token may be revoked or rotated before its time, so a 401 earns one try with a new one.
+    /// Retries once with new credentials after a 401, because a token can be revoked before it
+    /// expires.
     async fn send(&self, request: Request<Body>) -> Result<Response<Incoming>, BoxError> {
         let (parts, body) = request.into_parts();
-        let spare_body = body.try_clone();
+        let body_for_retry = body.try_clone();
         let session = self.sessions.current(None).await?;
-        let response = self.send_in(&session, parts.clone(), body).await?;
+        let response = self.send_once(&session, parts.clone(), body).await?;
         if response.status() != StatusCode::UNAUTHORIZED {
             return Ok(response);
         }
         let renewed = self.sessions.current(Some(&session)).await?;
         let (old, new) = (&session.credentials, &renewed.credentials);
         let changed = old.authorization != new.authorization || old.identity != new.identity;
-        match spare_body {
-            Some(body) if changed => self.send_in(&renewed, parts, body).await,
+        match body_for_retry {
+            Some(body) if changed => self.send_once(&renewed, parts, body).await,
             _ => Ok(response),
         }
     }
 
-    pub(crate) async fn send_in(
+    /// Sends one request with the credentials of `session`, and does not retry.
+    pub(crate) async fn send_once(
         &self,
         session: &Session,
         mut parts: Parts,
         body: Body,
     ) -> Result<Response<Incoming>, BoxError> {
         parts.uri = self.server.join(&parts.uri)?;
-        parts.headers.extend(self.headers.clone());
+        parts
+            .headers
+            .insert(USER_AGENT, HeaderValue::from_static(AGENT));
         if let Some(authorization) = &session.credentials.authorization {
             parts.headers.insert(AUTHORIZATION, authorization.clone());
         }
-        Ok(session
-            .pool
-            .request(Request::from_parts(parts, body))
-            .await?)
+        // The pool is always ready, so there is no need to poll it first.
+        let mut service = self.impersonation.headers.layer(session.pool.clone());
+        Ok(service.call(Request::from_parts(parts, body)).await?)
     }
 }

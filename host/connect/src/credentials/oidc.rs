@@ -1,4 +1,4 @@
-//! The `oidc` auth-provider: an ID token, renewed at its issuer when it runs out.
+//! The `oidc` auth-provider. It sends an ID token, and renews it at the issuer when it expires.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -9,12 +9,12 @@ use http_body_util::{BodyExt, Limited};
 use jiff::{SignedDuration, Timestamp};
 use serde_json::Value;
 
-use super::{Credentials, bearer, jwt_expiry, write_back};
-use crate::diagnosis::root_cause;
+use super::value::{Credentials, bearer, jwt_expiry};
+use super::write_back;
+use crate::error_chain::root_cause;
 use crate::kubeconfig::{AuthProvider, Field, Origin, User};
-use crate::network::{self, Address, Login, Proxy};
+use crate::network::{self, AGENT, Address, Login, Proxy};
 use crate::tls::{self, Identity, Trust};
-use crate::transport::AGENT;
 use crate::{ConnectError, Environment};
 
 const EXPIRY_MARGIN: SignedDuration = SignedDuration::from_secs(10);
@@ -116,7 +116,8 @@ impl Oidc {
         Ok(())
     }
 
-    /// Issuers differ on where the client's secret goes, so try both places, as Go's oauth2 does.
+    /// Exchanges the refresh token for new tokens. Some issuers want the client secret in a header
+    /// and others in the form, so this tries both, as Go's oauth2 package does.
     async fn exchange(&self, endpoint: &str) -> Result<Value, String> {
         let (id, secret) = (self.setting("client-id"), self.setting("client-secret"));
         let post = || {
@@ -181,7 +182,7 @@ impl Oidc {
             "" => self.setting("idp-certificate-authority"),
             _ => "",
         };
-        // kubectl starts this one path at the working directory.
+        // Unlike other paths, kubectl resolves this one against the working directory.
         let origin = Origin {
             subject: "its auth-provider".into(),
             ..Origin::default()

@@ -1,16 +1,16 @@
-//! Credentials written in the kubeconfig or in files that it names.
+//! Reads credentials that are stored in the kubeconfig or in files that it names.
 
 use http::HeaderValue;
 use jiff::{SignedDuration, Timestamp};
 
-use super::{Credentials, bearer};
+use super::value::{Credentials, bearer};
 use crate::ConnectError;
 use crate::kubeconfig::User;
 use crate::network::Login;
 use crate::text::read_text;
 use crate::tls::Identity;
 
-/// Files are rotated under a running process, a pod's token above all.
+/// Credential files can be rotated during a run. The kubelet does so with a pod's token.
 const REREAD_AFTER: SignedDuration = SignedDuration::from_mins(1);
 
 pub(crate) struct Stored {
@@ -28,17 +28,17 @@ impl Stored {
         }
     }
 
-    /// A file that has gone, or is caught half written, leaves the last credentials in force.
+    /// If a file is missing or half written, the previous credentials stay in use.
     pub(super) fn read(&mut self) -> Result<Credentials, ConnectError> {
         let mut credentials = self
-            .read_afresh()
+            .read_files()
             .or_else(|error| self.last.take().ok_or(error))?;
         credentials.renew_at = Some(Timestamp::now() + REREAD_AFTER);
         self.last = Some(credentials.clone());
         Ok(credentials)
     }
 
-    fn read_afresh(&self) -> Result<Credentials, ConnectError> {
+    fn read_files(&self) -> Result<Credentials, ConnectError> {
         Ok(Credentials {
             authorization: self.url_login.clone().or(self.user.authorization()?),
             identity: self.user.identity()?,
@@ -48,18 +48,6 @@ impl Stored {
 }
 
 impl User {
-    pub(crate) fn has_certificate(&self) -> bool {
-        !self.client_certificate.is_empty() || !self.client_certificate_data.is_empty()
-    }
-
-    pub(super) fn has_token(&self) -> bool {
-        !self.token.is_empty() || !self.token_file.is_empty()
-    }
-
-    pub(super) fn has_password(&self) -> bool {
-        !self.username.is_empty()
-    }
-
     fn authorization(&self) -> Result<Option<HeaderValue>, ConnectError> {
         if self.has_password() {
             let login = Login {
@@ -68,7 +56,7 @@ impl User {
             };
             return Ok(Some(login.basic_header()));
         }
-        // The file wins over `token`, which stands in while the file cannot be read.
+        // `tokenFile` takes precedence. `token` is the fallback if the file cannot be read.
         let token = match (self.read_token_file(), self.token.given()) {
             (Some(Ok(token)), _) => token,
             (_, Some(token)) => token.to_owned(),

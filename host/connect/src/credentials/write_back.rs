@@ -1,7 +1,7 @@
-//! Saves a rotated OIDC refresh token, the only write that is ever made to a kubeconfig.
+//! Saves a rotated OIDC refresh token. This is the only change that `gather` makes to a kubeconfig.
 //!
-//! An issuer that sends a new refresh token has spent the old one. Left unsaved, it would log the
-//! user out of kubectl. Only that one value is replaced; comments and layout stay.
+//! When an issuer sends a new refresh token, the old one stops working. If the new one were not
+//! saved, the user would be logged out of kubectl. Comments and layout in the file are kept.
 
 use std::fs::{self, File};
 use std::io::{self, Write};
@@ -12,7 +12,7 @@ use crate::kubeconfig::{Document, parse};
 const KEY: &str = "refresh-token";
 
 pub(super) fn save_refresh_token(kubeconfig: &Path, old: &str, new: &str) {
-    if let Err(error) = locked(kubeconfig, || rewrite(kubeconfig, old, new)) {
+    if let Err(error) = with_lock_file(kubeconfig, || rewrite(kubeconfig, old, new)) {
         tracing::warn!(
             "the new OIDC refresh token could not be saved in {} ({error}); \
              you may have to log in again",
@@ -21,9 +21,9 @@ pub(super) fn save_refresh_token(kubeconfig: &Path, old: &str, new: &str) {
     }
 }
 
-/// Takes the lock that kubectl takes.
-fn locked(kubeconfig: &Path, action: impl FnOnce() -> io::Result<()>) -> io::Result<()> {
-    // Opening a pipe again would block.
+/// Runs `action` while holding the lock file that kubectl also uses.
+fn with_lock_file(kubeconfig: &Path, action: impl FnOnce() -> io::Result<()>) -> io::Result<()> {
+    // The kubeconfig may be a pipe, and opening that a second time would block.
     if !kubeconfig.is_file() {
         return Err(io::Error::other("it is not a regular file"));
     }
@@ -36,12 +36,13 @@ fn locked(kubeconfig: &Path, action: impl FnOnce() -> io::Result<()>) -> io::Res
 fn rewrite(kubeconfig: &Path, old: &str, new: &str) -> io::Result<()> {
     let updated = replaced(&fs::read_to_string(kubeconfig)?, old, new)
         .ok_or_else(|| io::Error::other("the old one is not there in a plain form"))?;
-    // In place, to keep links, owner and mode, and without ever leaving the file empty.
+    // Writing in place keeps links, owner and mode. Truncating last means the file is never empty.
     let mut file = File::options().write(true).open(kubeconfig)?;
     file.write_all(updated.as_bytes())?;
     file.set_len(updated.len() as u64)
 }
 
+/// Returns `text` with the refresh token replaced, or `None` if that cannot be done safely.
 fn replaced(text: &str, old: &str, new: &str) -> Option<String> {
     let mut parts = text.split(KEY);
     let mut updated = parts.next()?.to_owned();
@@ -55,7 +56,7 @@ fn replaced(text: &str, old: &str, new: &str) -> Option<String> {
             _ => part.to_owned(),
         };
     }
-    // A token that needs other quoting must not break the file.
+    // Parse the result, because the new token may need different quoting than the old one.
     let document: Document = parse(updated.as_bytes()).ok()?;
     let providers = document
         .users
@@ -80,7 +81,7 @@ mod tests {
     }
 
     #[test]
-    fn only_the_spent_token_changes() {
+    fn only_the_old_token_changes() {
         for (before, after) in [("old", "new"), ("'old'", "'new'"), ("\"old\"", "\"new\"")] {
             let updated = replaced(&kubeconfig(before, "older"), "old", "new");
             assert_eq!(updated, Some(kubeconfig(after, "older")));

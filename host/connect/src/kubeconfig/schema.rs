@@ -8,7 +8,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Deserializer};
 
-/// A field that, as in Go, means the same when absent, null or empty.
+/// A field for which absent, null and empty all mean the same, as they do in Go.
 #[derive(Default, Clone)]
 pub(crate) struct Field<T>(pub(crate) T);
 
@@ -30,6 +30,7 @@ impl<T> Deref for Field<T> {
 }
 
 impl Text {
+    /// Returns the text, or `None` if it is empty.
     pub(crate) fn given(&self) -> Option<&str> {
         (!self.0.is_empty()).then_some(&self.0)
     }
@@ -45,7 +46,7 @@ pub(crate) struct Document {
     pub(crate) users: List<Entry>,
 }
 
-/// An item of any of the three lists; only the body that belongs to its list is used.
+/// An item of `clusters`, `contexts` or `users`. Only the field that matches its list is used.
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub(crate) struct Entry {
@@ -108,6 +109,20 @@ pub(crate) struct User {
     pub(crate) as_user_extra: Field<BTreeMap<String, List<String>>>,
 }
 
+impl User {
+    pub(crate) fn has_certificate(&self) -> bool {
+        !self.client_certificate.is_empty() || !self.client_certificate_data.is_empty()
+    }
+
+    pub(crate) fn has_token(&self) -> bool {
+        !self.token.is_empty() || !self.token_file.is_empty()
+    }
+
+    pub(crate) fn has_password(&self) -> bool {
+        !self.username.is_empty()
+    }
+}
+
 #[derive(Default, Clone, Deserialize)]
 #[serde(default)]
 pub(crate) struct AuthProvider {
@@ -137,13 +152,13 @@ pub(crate) struct Variable {
 /// Where a cluster or a user was defined.
 #[derive(Default, Clone)]
 pub(crate) struct Origin {
-    /// What messages call it, such as `the user "admin"`.
+    /// Its name in error messages, such as `the user "admin"`.
     pub(crate) subject: String,
     pub(crate) file: PathBuf,
 }
 
 impl Origin {
-    /// A relative path starts at the file that holds it, not at the working directory.
+    /// Resolves a relative path against the folder of the kubeconfig, not the working directory.
     pub(crate) fn resolve(&self, path: &str) -> PathBuf {
         self.file.parent().unwrap_or(&self.file).join(path)
     }

@@ -1,11 +1,11 @@
-//! YAML and JSON, read as leniently as kubectl reads them.
+//! Parses YAML and JSON as leniently as kubectl does.
 
 use serde::de::DeserializeOwned;
 use serde_saphyr::{DuplicateKeyPolicy, Error, NonFiniteFloatPolicy, Options};
 
 use crate::text::{decode_text, one_line};
 
-/// Parses the first document. The error gives the place and never quotes the text there.
+/// Parses the first document. An error gives the line and column, but never quotes the file.
 pub(crate) fn parse<T: DeserializeOwned + Default>(bytes: &[u8]) -> Result<T, String> {
     let text = decode_text(bytes).map_err(|error| error.to_string())?;
     let mut options = Options::default();
@@ -14,7 +14,7 @@ pub(crate) fn parse<T: DeserializeOwned + Default>(bytes: &[u8]) -> Result<T, St
     options.with_snippet = false;
     options.emit_comments = false;
     if let Some(budget) = &mut options.budget {
-        // Hundreds of contexts may well share one anchor.
+        // It is normal for hundreds of contexts to share one anchor.
         budget.enforce_alias_anchor_ratio = false;
     }
     let mut reader = text.as_bytes();

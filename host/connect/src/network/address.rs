@@ -1,4 +1,4 @@
-//! The URL of a server or a proxy, with any login split off so that it cannot be printed.
+//! The URL of a server or a proxy. A login in the URL is stored apart, so that it is never printed.
 
 use std::fmt;
 
@@ -30,10 +30,10 @@ impl Address {
         };
         let scheme = scheme.to_ascii_lowercase();
         let uri: Uri = format!("{scheme}://{host}{path}").parse().ok()?;
-        // `Uri` takes a port that is no number for no port, which would mean another server.
+        // `Uri` ignores a port that is not a number, which would connect to the default port.
         let name = uri.host().filter(|name| !name.is_empty())?;
-        let port_is_sound = uri.port().is_some() || host.trim_end_matches(':') == name;
-        port_is_sound.then_some(Self { uri, login })
+        let port_is_valid = uri.port().is_some() || host.trim_end_matches(':') == name;
+        port_is_valid.then_some(Self { uri, login })
     }
 
     pub(crate) fn uri(&self) -> &Uri {
@@ -48,24 +48,21 @@ impl Address {
         self.scheme() == "https"
     }
 
-    /// Without the brackets of an IPv6 address.
-    pub(crate) fn host(&self) -> &str {
-        self.uri.host().unwrap_or_default().trim_matches(['[', ']'])
-    }
-
-    pub(crate) fn port(&self) -> u16 {
-        self.uri.port_u16().unwrap_or(match self.scheme() {
-            "https" => 443,
-            "http" => 80,
-            _ => 1080,
-        })
-    }
-
-    /// Keeps the address's own path, under which gateways such as Rancher serve a cluster.
+    /// Appends the request's path to this address. The address may have a path of its own, because
+    /// gateways such as Rancher serve each cluster under one.
     pub(crate) fn join(&self, request: &Uri) -> Result<Uri, http::uri::InvalidUri> {
         let path = request.path_and_query().map_or("/", |path| path.as_str());
         format!("{self}{path}").parse()
     }
+}
+
+/// Returns the port of `uri`, or the default port of its scheme: HTTPS, HTTP or SOCKS.
+pub(super) fn port(uri: &Uri) -> u16 {
+    uri.port_u16().unwrap_or(match uri.scheme_str() {
+        Some("https") => 443,
+        Some("http") => 80,
+        _ => 1080,
+    })
 }
 
 impl fmt::Display for Address {

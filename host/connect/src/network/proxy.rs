@@ -1,18 +1,19 @@
-//! Which proxy, if any, leads to a server. The rules are Go's, which differ from curl's.
+//! Chooses the proxy for a server by the rules of Go, and so of kubectl and Docker.
 
 use std::fmt;
 use std::net::IpAddr;
 
+use http::Uri;
 use ipnet::IpNet;
 
-use super::Address;
+use super::address::{self, Address};
 use crate::kubeconfig::Cluster;
 use crate::{ConnectError, Environment};
 
 #[derive(Clone)]
 pub(crate) struct Proxy {
     pub(crate) address: Address,
-    /// The field or variable that chose it; people forget that one is set.
+    /// The field or variable that set the proxy. Errors name it, as users often forget it is set.
     setting: &'static str,
 }
 
@@ -34,17 +35,7 @@ impl Proxy {
         server: &Address,
         environment: &Environment,
     ) -> Result<Option<Self>, ConnectError> {
-        let first_set = |names: [&'static str; 2]| {
-            let mut names = names.into_iter();
-            names.find_map(|name| Some((name, environment.variable(name)?)))
-        };
-        let proxy = first_set(match server.is_https() {
-            true => ["HTTPS_PROXY", "https_proxy"],
-            false => ["HTTP_PROXY", "http_proxy"],
-        });
-        let exceptions = first_set(["NO_PROXY", "no_proxy"]).map_or("", |(_, list)| list);
-        proxy
-            .filter(|_| !is_exempt(server, exceptions))
+        proxy_variable(server.uri(), environment)
             .map(|(name, url)| Self::parse(url, name, name))
             .transpose()
     }
@@ -66,8 +57,28 @@ impl fmt::Display for Proxy {
     }
 }
 
-fn is_exempt(server: &Address, exceptions: &str) -> bool {
-    let host = server.host().to_ascii_lowercase();
+/// Returns the name and value of the environment variable that sets the proxy for `server`.
+///
+/// Returns `None` if no variable is set, if `NO_PROXY` lists the server, or for loopback.
+pub fn proxy_variable<'a>(
+    server: &Uri,
+    environment: &'a Environment,
+) -> Option<(&'static str, &'a str)> {
+    let first_set = |names: [&'static str; 2]| {
+        let mut names = names.into_iter();
+        names.find_map(|name| Some((name, environment.variable(name)?)))
+    };
+    let proxy = first_set(match server.scheme_str() {
+        Some("https") => ["HTTPS_PROXY", "https_proxy"],
+        _ => ["HTTP_PROXY", "http_proxy"],
+    });
+    let exceptions = first_set(["NO_PROXY", "no_proxy"]).map_or("", |(_, list)| list);
+    proxy.filter(|_| !is_exempt(server, exceptions))
+}
+
+fn is_exempt(server: &Uri, exceptions: &str) -> bool {
+    let host = server.host().unwrap_or_default().trim_matches(['[', ']']);
+    let (host, server_port) = (host.to_ascii_lowercase(), address::port(server));
     let ip = host.parse::<IpAddr>().ok().map(|ip| ip.to_canonical());
     if host == "localhost" || ip.is_some_and(|ip| ip.is_loopback()) {
         return true;
@@ -82,7 +93,7 @@ fn is_exempt(server: &Address, exceptions: &str) -> bool {
             Some(ip) => pattern.parse() == Ok(ip),
             None => domain_matches(&host, pattern),
         };
-        entry == "*" || (host_matches && port.is_none_or(|port| port.parse() == Ok(server.port())))
+        entry == "*" || (host_matches && port.is_none_or(|port| port.parse() == Ok(server_port)))
     })
 }
 
@@ -133,7 +144,7 @@ mod tests {
         ] {
             let address = Address::parse(server, "https").unwrap();
             assert_eq!(
-                is_exempt(&address, exceptions),
+                is_exempt(address.uri(), exceptions),
                 exempt,
                 "{server} in {exceptions:?}"
             );

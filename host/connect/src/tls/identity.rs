@@ -7,7 +7,7 @@ use rustls::pki_types::PrivateKeyDer;
 use rustls::pki_types::pem::PemObject;
 use rustls::sign::CertifiedKey;
 
-use super::{PROVIDER, certificates, parse, public_key};
+use super::crypto::{PROVIDER, certificates, parse, public_key};
 use crate::ConnectError;
 use crate::error::USE_KUBECTL_PROXY;
 
@@ -33,7 +33,7 @@ impl Identity {
         }
         let labelled = PrivateKeyDer::from_pem_slice(key)
             .map_err(|_| invalid("has a client key that is not PEM", fetch_again))?;
-        // Go goes by a key's contents, so tools get away with the wrong label.
+        // Some tools write the wrong PEM label. Go ignores the label and looks at the key itself.
         let key = PrivateKeyDer::try_from(labelled.secret_der().to_vec()).unwrap_or(labelled);
         let key = PROVIDER.key_provider.load_private_key(key).map_err(|_| {
             let problem = "has a client key that is damaged or is not \
@@ -41,7 +41,7 @@ impl Identity {
             invalid(problem, USE_KUBECTL_PROXY)
         })?;
 
-        // rustls would make this check itself, but fails it for every version 1 certificate.
+        // rustls has this check too, but it rejects every version 1 certificate.
         let certified = parse(leaf).as_ref().and_then(public_key);
         if let (Some(certified), Some(own)) = (certified, key.public_key())
             && certified != own.as_ref()

@@ -1,4 +1,4 @@
-//! Decides whether a server is the one that the kubeconfig means.
+//! Verifies the API server's certificate.
 
 use std::sync::{Arc, OnceLock};
 
@@ -13,20 +13,20 @@ use rustls::{CertificateError, DigitallySignedStruct, Error, RootCertStore, Sign
 use x509_cert::der::oid::db::rfc5280::{ANY_EXTENDED_KEY_USAGE, ID_KP_SERVER_AUTH};
 use x509_cert::ext::pkix::ExtendedKeyUsage;
 
-use super::{PROVIDER, certificates, parse, public_key};
+use super::crypto::{PROVIDER, certificates, parse, public_key};
 use crate::ConnectError;
 
 #[derive(Debug)]
 pub(crate) enum Trust {
-    /// The kubeconfig's certificate authority, and nothing else.
+    /// Trusts only the kubeconfig's certificate authority.
     Authority {
         certificates: Vec<CertificateDer<'static>>,
         chains: Arc<WebPkiServerVerifier>,
     },
-    /// The system's roots, loaded on first use. `None` where it has none.
+    /// Trusts the system's roots, which are loaded on first use. `None` means that there are none.
     System(OnceLock<Option<rustls_platform_verifier::Verifier>>),
-    /// `insecure-skip-tls-verify`.
-    Anyone,
+    /// Trusts any certificate, for `insecure-skip-tls-verify`.
+    Insecure,
 }
 
 impl Trust {
@@ -53,6 +53,7 @@ impl Trust {
         Self::System(OnceLock::new())
     }
 
+    /// Whether the server's own certificate is listed as a certificate authority.
     fn pins(&self, leaf: &CertificateDer<'_>) -> bool {
         matches!(self, Self::Authority { certificates, .. } if certificates.contains(leaf))
     }
@@ -77,10 +78,11 @@ impl ServerCertVerifier for Trust {
                 .as_ref()
                 .ok_or(CertificateError::UnknownIssuer)?
                 .verify_server_cert(leaf, intermediates, name, ocsp, now),
-            Self::Anyone => Ok(ServerCertVerified::assertion()),
+            Self::Insecure => Ok(ServerCertVerified::assertion()),
         };
         verdict.map_err(|error| match error {
-            // rustls finds fault with its form before it notices that nobody vouches for it.
+            // rustls reports a flaw in a self-signed certificate first, but the unknown issuer is
+            // the problem that the user must fix.
             Error::InvalidCertificate(CertificateError::Other(_))
                 if is_self_issued(leaf) && !self.pins(leaf) =>
             {
@@ -107,8 +109,9 @@ impl ServerCertVerifier for Trust {
         signature: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, Error> {
         let algorithms = &PROVIDER.signature_verification_algorithms;
-        // People turn verification off for just the home-made certificates that rustls cannot parse.
-        if let Self::Anyone = self
+        // Verification is often turned off for home-made certificates that rustls cannot parse,
+        // so check the signature against the bare public key.
+        if let Self::Insecure = self
             && let Some(key) = parse(leaf).as_ref().and_then(public_key)
         {
             return verify_tls13_signature_with_raw_key(
@@ -133,8 +136,8 @@ fn is_self_issued(leaf: &CertificateDer<'_>) -> bool {
         .is_some_and(|leaf| leaf.tbs_certificate().issuer() == leaf.tbs_certificate().subject())
 }
 
-/// Go trusts a server whose own certificate is listed as the authority; rustls wants an issuer.
-/// No chain is needed then, but the dates, the purpose and the name still count, and the handshake
+/// Verifies a server whose own certificate is listed as the authority. Go accepts that, but rustls
+/// requires an issuer. The dates, the purpose and the name are still checked, and the handshake
 /// still proves that the server holds the key.
 fn verify_pinned(
     leaf: &CertificateDer<'_>,

@@ -1,15 +1,15 @@
 //! Client certificates, and which servers are trusted.
 
-use crate::support::pki::{AUTHORITY, CLIENT, Order, P256, Pair, SERVER_NAMES, openssl};
+use crate::support::pki::{AUTHORITY, CLIENT, CertSpec, P256, Pair, SERVER_NAMES, openssl};
 use crate::support::server::{Server, reply, version};
 use crate::support::{CA, Machine, SERVING};
 
 const RSA: &str = "genpkey -algorithm RSA -pkeyopt rsa_keygen_bits:2048";
 
 fn client(key: &str) -> Pair {
-    Order {
+    CertSpec {
         key,
-        ..Order::new("ann", &[CLIENT], Some(&CA))
+        ..CertSpec::new("ann", &[CLIENT], Some(&CA))
     }
     .issue()
 }
@@ -46,9 +46,9 @@ async fn client_keys_of_every_common_kind_and_form_work() {
 
 #[tokio::test]
 async fn a_version_1_client_certificate_works() {
-    let pair = Order {
+    let pair = CertSpec {
         key: RSA,
-        ..Order::new("admin", &[], Some(&CA))
+        ..CertSpec::new("admin", &[], Some(&CA))
     }
     .issue();
     let text = openssl("x509 -noout -text -in cert", &[("cert", &pair.certificate)]).unwrap();
@@ -61,7 +61,7 @@ async fn a_version_1_client_certificate_works() {
 #[tokio::test]
 async fn pem_files_are_found_beside_the_kubeconfig_and_may_hold_more() {
     let (machine, pair) = (Machine::new(), client(P256));
-    let other = Order::new("other", &[AUTHORITY], None).issue();
+    let other = CertSpec::new("other", &[AUTHORITY], None).issue();
     let bundle = format!("# two authorities\n{}{}", other.certificate, CA.certificate);
     machine.write("pki/ca.crt", bundle.replace('\n', "\r\n"));
     machine.write(".kube/both.pem", pair.key + &pair.certificate);
@@ -110,7 +110,7 @@ async fn an_unusable_client_key_is_explained() {
 async fn an_expired_client_certificate_is_named_as_the_cause() {
     let machine = Machine::answering(|_| reply("401 Unauthorized", ""));
     machine.log_in_with(
-        &Order::new("ann", &[CLIENT], Some(&CA))
+        &CertSpec::new("ann", &[CLIENT], Some(&CA))
             .issue_expired()
             .as_user(),
     );
@@ -121,7 +121,7 @@ async fn an_expired_client_certificate_is_named_as_the_cause() {
 
 #[tokio::test]
 async fn the_servers_own_certificate_may_be_the_authority() {
-    let self_signed = Order::new("server", &[AUTHORITY, SERVER_NAMES], None).issue();
+    let self_signed = CertSpec::new("server", &[AUTHORITY, SERVER_NAMES], None).issue();
     for pair in [&self_signed, &SERVING] {
         let machine = facing(pair, &pair.as_authority());
         assert_eq!(machine.login_like_kubectl().await, "Bearer t");
@@ -130,7 +130,7 @@ async fn the_servers_own_certificate_may_be_the_authority() {
 
 #[tokio::test]
 async fn a_bad_server_certificate_is_refused_whether_pinned_or_issued() {
-    let order = |extensions| Order::new("server", extensions, Some(&CA));
+    let order = |extensions| CertSpec::new("server", extensions, Some(&CA));
     for (pair, words) in [
         (order(&[SERVER_NAMES]).issue_expired(), "expired at 2"),
         (
@@ -156,7 +156,7 @@ async fn a_bad_server_certificate_is_refused_whether_pinned_or_issued() {
 
 #[tokio::test]
 async fn a_server_certificate_marked_as_an_authority_must_be_pinned() {
-    let pair = Order::new("server", &[AUTHORITY, SERVER_NAMES], Some(&CA)).issue();
+    let pair = CertSpec::new("server", &[AUTHORITY, SERVER_NAMES], Some(&CA)).issue();
     let message = facing(&pair, &CA.as_authority()).message().await;
     assert!(message.ends_with("certificate-authority to that very certificate"));
     assert_eq!(
@@ -178,7 +178,7 @@ async fn a_pinned_certificate_is_no_use_without_its_key() {
 
 #[tokio::test]
 async fn a_server_that_nobody_vouches_for_is_refused() {
-    let same_name = Order::new("ca", &[AUTHORITY, SERVER_NAMES], None).issue();
+    let same_name = CertSpec::new("ca", &[AUTHORITY, SERVER_NAMES], None).issue();
     for machine in [
         facing(&SERVING, &same_name.as_authority()),
         facing(&same_name, &CA.as_authority()),
@@ -193,8 +193,8 @@ async fn a_server_that_nobody_vouches_for_is_refused() {
 
 #[tokio::test]
 async fn intermediates_and_tls_server_name_are_honoured() {
-    let middle = Order::new("middle", &[AUTHORITY], Some(&CA)).issue();
-    let mut pair = Order::new("server", &["subjectAltName=DNS:a.test"], Some(&middle)).issue();
+    let middle = CertSpec::new("middle", &[AUTHORITY], Some(&CA)).issue();
+    let mut pair = CertSpec::new("server", &["subjectAltName=DNS:a.test"], Some(&middle)).issue();
     pair.certificate += &middle.certificate;
     let named = |name| {
         facing(
@@ -211,7 +211,7 @@ async fn intermediates_and_tls_server_name_are_honoured() {
 #[tokio::test]
 async fn skipping_verification_takes_any_certificate_but_no_authority() {
     let skip = "insecure-skip-tls-verify: true";
-    let home_made = Order::new("whatever", &[], None).issue();
+    let home_made = CertSpec::new("whatever", &[], None).issue();
     assert_eq!(
         facing(&home_made, skip).login_like_kubectl().await,
         "Bearer t"
@@ -231,7 +231,7 @@ async fn the_systems_roots_apply_only_without_an_authority() {
         machine.connect().await.unwrap();
         return;
     }
-    let other = Order::new("other", &[AUTHORITY], None).issue();
+    let other = CertSpec::new("other", &[AUTHORITY], None).issue();
     for (trust, connects) in [(String::new(), true), (other.as_authority(), false)] {
         let machine = facing(&SERVING, &trust);
         let output = std::process::Command::new(std::env::current_exe().unwrap())

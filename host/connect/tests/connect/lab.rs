@@ -8,7 +8,7 @@ use futures::StreamExt;
 use gather_connect::Connection;
 use serde_json::{Value, json};
 
-use crate::support::pki::{Order, Pair};
+use crate::support::pki::{CertSpec, Pair};
 use crate::support::{Machine, get};
 
 const INSIDE: &str = "RUNS_ON_THE_LABS_NETWORK";
@@ -59,7 +59,7 @@ async fn inside() {
         connection.server,
         authority.as_authority()
     );
-    let version_1 = Order::new("ann", &[], Some(&authority)).issue();
+    let version_1 = CertSpec::new("ann", &[], Some(&authority)).issue();
     machine.configure(&cluster, &version_1.as_user());
     assert!(
         machine
@@ -70,7 +70,7 @@ async fn inside() {
     machine.options.impersonate = None;
     assert_eq!(who_am_i(&machine).await, "ann");
 
-    let expired = Order::new("ann", &[], Some(&authority)).issue_expired();
+    let expired = CertSpec::new("ann", &[], Some(&authority)).issue_expired();
     machine.configure(&cluster, &expired.as_user());
     machine
         .fails_like_kubectl("the client certificate expired at")
@@ -83,7 +83,7 @@ async fn inside() {
     kubectl_proxy_is_a_way_round(&machine).await;
 }
 
-/// The remedy that messages and the manual give for what rustls cannot do.
+/// Messages and the manual recommend `kubectl proxy` for the keys and ciphers that rustls lacks.
 async fn kubectl_proxy_is_a_way_round(machine: &Machine) {
     let mut proxy = Command::new("kubectl")
         .args(["proxy", "--port", "0", "--reject-paths=^$"])

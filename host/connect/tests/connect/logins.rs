@@ -1,7 +1,7 @@
 //! Tokens, passwords and impersonation.
 
 use crate::support::server::{Server, reply, version};
-use crate::support::{CA, Machine, get, outwait_the_renewal_pause};
+use crate::support::{CA, Machine, get, wait_until_renewal_is_allowed};
 
 #[tokio::test]
 async fn each_stored_credential_is_sent_as_kubectl_sends_it() {
@@ -89,7 +89,7 @@ async fn a_rotated_token_file_is_picked_up_without_losing_a_request() {
     machine.log_in_with("tokenFile: token");
     let connection = machine.connect().await.unwrap();
     machine.write(".kube/token", "new");
-    outwait_the_renewal_pause().await;
+    wait_until_renewal_is_allowed().await;
     get(&connection, "/api").await.unwrap();
     assert_eq!(machine.server.take().pop().unwrap().login(), "Bearer new");
 }

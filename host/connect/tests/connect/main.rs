@@ -1,4 +1,4 @@
-//! Connects to servers and proxies on loopback, and holds the outcome against the real kubectl's.
+//! Connects to servers and proxies on loopback, and compares the result with the real kubectl's.
 
 mod certificates;
 mod files;

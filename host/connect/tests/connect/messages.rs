@@ -1,4 +1,4 @@
-//! What a person reads when the kubeconfig or the server is at fault.
+//! The error messages for a bad kubeconfig or a failing server.
 
 use std::io::Write;
 

@@ -5,13 +5,14 @@ use std::time::Duration;
 use futures::future::try_join_all;
 use serde_json::{Value, json};
 
-use crate::support::pki::{CLIENT, Order};
+use crate::support::pki::{CLIENT, CertSpec};
 use crate::support::server::{reply, version};
-use crate::support::{CA, Machine, get, outwait_the_renewal_pause};
+use crate::support::{CA, Machine, get, wait_until_renewal_is_allowed};
 
 const V1: &str = "client.authentication.k8s.io/v1";
 
-/// Runs `script` in the home folder. `sh` reads it, as a file just written may be too busy to run.
+/// Runs `script` in the home folder. It goes through `sh`, because executing a file that was just
+/// written can fail with ETXTBSY.
 fn plugin(machine: &Machine, script: &str, fields: &str) -> String {
     let home = machine.path("");
     let script = machine.write("plugin", format!("cd {home:?}; echo >> runs; {script}"));
@@ -95,7 +96,7 @@ async fn a_plugin_may_prompt_only_on_a_terminal() {
 #[tokio::test]
 async fn stored_credentials_keep_a_plugin_from_running() {
     let machine = Machine::new();
-    let certificate = Order::new("ann", &[CLIENT], Some(&CA)).issue().as_user();
+    let certificate = CertSpec::new("ann", &[CLIENT], Some(&CA)).issue().as_user();
     for (stored, login) in [("token: t", "Bearer t"), (&certificate, "CN=ann")] {
         machine.log_in_with(&format!("{stored}, {}", plugin(&machine, "exit 1", "")));
         assert_eq!(machine.login_like_kubectl().await, login);
@@ -119,7 +120,7 @@ async fn a_plugin_runs_once_until_its_answer_expires() {
         json!({ "token": "new", "expirationTimestamp": "2999-01-01T02:00:00+02:00" }),
     );
     for _ in 0..2 {
-        outwait_the_renewal_pause().await;
+        wait_until_renewal_is_allowed().await;
         machine.server.take();
         try_join_all((0..20).map(|_| get(&connection, "/api")))
             .await
@@ -140,7 +141,7 @@ async fn a_renewed_certificate_replaces_the_open_connections() {
     let machine = Machine::new();
     machine.log_in_with(&plugin(&machine, "cat answer", ""));
     let issue = |name| {
-        let pair = Order::new(name, &[CLIENT], Some(&CA)).issue();
+        let pair = CertSpec::new(name, &[CLIENT], Some(&CA)).issue();
         let status = json!({
             "clientCertificateData": pair.certificate,
             "clientKeyData": pair.key,
@@ -152,7 +153,7 @@ async fn a_renewed_certificate_replaces_the_open_connections() {
     assert_eq!(machine.login_like_kubectl().await, "CN=old");
     let connection = machine.connect().await.unwrap();
     issue("new");
-    outwait_the_renewal_pause().await;
+    wait_until_renewal_is_allowed().await;
     get(&connection, "/api").await.unwrap();
     assert_eq!(machine.server.take().pop().unwrap().login(), "CN=new");
 }
@@ -172,7 +173,7 @@ async fn a_revoked_token_is_replaced_once_even_if_the_first_to_ask_gives_up() {
     let connection = machine.connect().await.unwrap();
     answer_with(&machine, json!({ "token": "new" }));
     let hold = machine.write("hold", "");
-    outwait_the_renewal_pause().await;
+    wait_until_renewal_is_allowed().await;
 
     while runs(&machine) < 2 {
         let impatient = tokio::time::timeout(Duration::from_millis(200), get(&connection, "/api"));
@@ -195,7 +196,7 @@ async fn a_failed_renewal_leaves_an_unexpired_token_in_use() {
     answer_with(&machine, json!({ "token": "t" }));
     let connection = machine.connect().await.unwrap();
     machine.write("answer", "");
-    outwait_the_renewal_pause().await;
+    wait_until_renewal_is_allowed().await;
     let refusal = get(&connection, "/sick-node").await;
     assert!(matches!(refusal, Err(kube::Error::Api(status)) if status.code == 401));
     assert_eq!(runs(&machine), 2);

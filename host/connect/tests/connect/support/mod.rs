@@ -15,16 +15,16 @@ use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use gather_connect::{ConnectError, ConnectOptions, Connection, Environment, connect_in};
 use tempfile::TempDir;
 
-use pki::{AUTHORITY, Order, Pair, SERVER_NAMES};
+use pki::{AUTHORITY, CertSpec, Pair, SERVER_NAMES};
 use server::{Request, Server};
 
-/// In every credential of a test that expects a message.
+/// Tests put this in their credentials, and check that no error message contains it.
 pub(crate) const SECRET: &str = "hunter2";
 
 pub(crate) static CA: LazyLock<Pair> =
-    LazyLock::new(|| Order::new("ca", &[AUTHORITY], None).issue());
+    LazyLock::new(|| CertSpec::new("ca", &[AUTHORITY], None).issue());
 pub(crate) static SERVING: LazyLock<Pair> =
-    LazyLock::new(|| Order::new("server", &[SERVER_NAMES], Some(&CA)).issue());
+    LazyLock::new(|| CertSpec::new("server", &[SERVER_NAMES], Some(&CA)).issue());
 
 pub(crate) struct Machine {
     home: TempDir,
@@ -166,7 +166,7 @@ impl Machine {
             .env_clear()
             .env("HOME", self.home.path())
             .env("PATH", "/usr/bin:/bin");
-        // Replaces kubectl's last resort, localhost:8080, which is not ours to call.
+        // Overrides kubectl's fallback, localhost:8080, where an unrelated server may listen.
         command.env("KUBERNETES_MASTER", "http://127.0.0.1:0");
         command
             .envs(&self.environment.variables)
@@ -220,7 +220,7 @@ pub(crate) async fn get(connection: &Connection, path: &str) -> kube::Result<Str
     connection.client.request_text(request).await
 }
 
-/// Long enough for credentials to be due for renewal.
-pub(crate) async fn outwait_the_renewal_pause() {
+/// Waits until the credentials may be renewed again.
+pub(crate) async fn wait_until_renewal_is_allowed() {
     tokio::time::sleep(std::time::Duration::from_millis(2100)).await;
 }

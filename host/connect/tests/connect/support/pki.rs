@@ -16,17 +16,17 @@ pub(crate) struct Pair {
     pub(crate) key: String,
 }
 
-pub(crate) struct Order<'a> {
+pub(crate) struct CertSpec<'a> {
     pub(crate) name: &'a str,
     /// The `openssl` arguments that make the key.
     pub(crate) key: &'a str,
-    /// None makes a version 1 certificate.
+    /// Without extensions, the certificate is X.509 version 1.
     pub(crate) extensions: &'a [&'a str],
     pub(crate) days: u32,
     pub(crate) issuer: Option<&'a Pair>,
 }
 
-impl<'a> Order<'a> {
+impl<'a> CertSpec<'a> {
     pub(crate) fn new(name: &'a str, extensions: &'a [&'a str], issuer: Option<&'a Pair>) -> Self {
         Self {
             name,

@@ -1,7 +1,5 @@
-//! Turns a failed first request into a cause that a person can act on.
+//! Explains why the first request failed, and what the user can do about it.
 
-use std::error::Error;
-use std::io;
 use std::time::Duration;
 
 use jiff::Timestamp;
@@ -10,12 +8,11 @@ use rustls::{AlertDescription, CertificateError};
 
 use crate::ConnectError;
 use crate::error::USE_KUBECTL_PROXY;
+use crate::error_chain::{AnyError, chain, root_cause};
 use crate::network::ProxyFailure;
 use crate::session::Session;
 use crate::text::{cause, one_line};
 use crate::transport::Transport;
-
-type AnyError = dyn Error + 'static;
 
 pub(crate) fn timed_out(transport: &Transport, timeout: Duration) -> ConnectError {
     let route = match &transport.proxy {
@@ -43,7 +40,7 @@ pub(crate) fn no_answer(
     }
     let (cause, remedy) = match chain(error).find_map(|error| error.downcast_ref()) {
         Some(rustls::Error::InvalidCertificate(error)) => {
-            let (problem, remedy) = certificate_trouble(error);
+            let (problem, remedy) = certificate_problem(error);
             return ConnectError::ServerCertificate {
                 server,
                 problem,
@@ -81,7 +78,7 @@ pub(crate) fn no_answer(
     }
 }
 
-/// The server does not say why, but the credentials often do.
+/// Explains a 401. The server gives no reason, so this checks whether the credentials have expired.
 pub(crate) fn unauthorized(transport: &Transport, session: &Session) -> ConnectError {
     let credentials = &session.credentials;
     let past = |time: &Timestamp| *time <= Timestamp::now();
@@ -106,9 +103,9 @@ pub(crate) fn unauthorized(transport: &Transport, session: &Session) -> ConnectE
     }
 }
 
-fn certificate_trouble(error: &CertificateError) -> (String, &'static str) {
+fn certificate_problem(error: &CertificateError) -> (String, &'static str) {
     match error {
-        // Usually a rebuilt cluster, whose new authority has the old one's name.
+        // This usually means that the cluster was rebuilt, and its new CA has the old one's name.
         CertificateError::BadSignature => (
             "is not signed by a trusted authority, or uses RSA under 2048 bits".into(),
             "fetch the kubeconfig again, and if only kubectl connects, see docs/connecting.md",
@@ -117,7 +114,7 @@ fn certificate_trouble(error: &CertificateError) -> (String, &'static str) {
             "is not signed by a trusted authority".into(),
             "fetch the kubeconfig again, or set its certificate-authority to the cluster's",
         ),
-        // rustls has no variant for this one.
+        // rustls has no error variant for this case.
         CertificateError::Other(other) if other.to_string().contains("CaUsedAsEndEntity") => (
             "is marked as an authority's, not a server's".into(),
             "set the kubeconfig's certificate-authority to that very certificate",
@@ -167,7 +164,7 @@ fn cause_of(error: &CertificateError) -> String {
     }
 }
 
-/// rustls gives names as `DnsName("a.b")` and `IpAddress(192.0.2.1)`.
+/// Extracts the name from rustls's `DnsName("a.b")` or `IpAddress(192.0.2.1)`.
 fn bare_name(name: &str) -> &str {
     let inner = name.split_once('(').map_or(name, |(_, inner)| inner);
     inner.trim_matches(['"', ')'])
@@ -176,30 +173,4 @@ fn bare_name(name: &str) -> &str {
 fn date(time: &UnixTime) -> Timestamp {
     let seconds = i64::try_from(time.as_secs()).unwrap_or(i64::MAX);
     Timestamp::from_second(seconds).unwrap_or(Timestamp::MAX)
-}
-
-pub(crate) fn root_cause(error: &AnyError) -> String {
-    cause(chain(error).last().unwrap_or(error))
-}
-
-/// `io::Error::source` skips the error that it wraps, which is where rustls's errors are.
-/// As when a load balancer's server restarts. Nothing says that another try would fail too.
-pub(crate) fn was_dropped(error: &AnyError) -> bool {
-    use io::ErrorKind::{ConnectionReset, UnexpectedEof};
-    chain(error).any(|error| {
-        let kind = error.downcast_ref().map(io::Error::kind);
-        matches!(kind, Some(ConnectionReset | UnexpectedEof))
-            || error
-                .downcast_ref()
-                .is_some_and(hyper::Error::is_incomplete_message)
-    })
-}
-
-fn chain(error: &AnyError) -> impl Iterator<Item = &AnyError> {
-    std::iter::successors(Some(error), |&error| {
-        match error.downcast_ref::<io::Error>() {
-            Some(error) => error.get_ref().map(|inner| inner as &AnyError),
-            None => error.source(),
-        }
-    })
 }

@@ -1,4 +1,4 @@
-//! Exec credential plugins, such as `aws eks get-token` and `kubelogin`.
+//! Runs exec credential plugins, such as `aws eks get-token` and `kubelogin`.
 
 use std::io::{self, ErrorKind};
 use std::path::PathBuf;
@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use tokio::io::AsyncReadExt;
 use tokio::process::{Child, Command};
 
-use super::{Credentials, bearer};
+use super::value::{Credentials, bearer};
 use crate::kubeconfig::{Exec, Text, parse};
 use crate::selection::Selection;
 use crate::text::{cause, one_line};
@@ -25,15 +25,15 @@ const API_VERSIONS: [&str; 2] = [
 ];
 const CLUSTER_EXTENSION: &str = "client.authentication.k8s.io/exec";
 const MAX_OUTPUT_BYTES: u64 = 1 << 20;
-/// Long enough to find a phone and log in through a browser.
-const TIME_FOR_A_PERSON: Duration = Duration::from_secs(600);
-/// With nobody to wait for, a plugin gets the time of this many requests.
-const REQUESTS_PER_LOGIN: u32 = 8;
+/// On a terminal, the user needs time for a browser login with a second factor.
+const INTERACTIVE_TIME_LIMIT: Duration = Duration::from_secs(600);
+/// Without a terminal, a plugin's time limit is this many times the request timeout.
+const TIME_LIMIT_FACTOR: u32 = 8;
 
-pub(crate) struct Plugin {
+pub(crate) struct ExecPlugin {
     exec: Exec,
     program: PathBuf,
-    /// The `ExecCredential` that tells the plugin what is wanted.
+    /// The `ExecCredential` JSON that the plugin receives in `KUBERNETES_EXEC_INFO`.
     request: String,
     interactive: bool,
     time_limit: Duration,
@@ -55,7 +55,7 @@ struct Status {
     expiration_timestamp: Text,
 }
 
-impl Plugin {
+impl ExecPlugin {
     pub(super) fn new(
         exec: &Exec,
         selection: &Selection,
@@ -104,8 +104,8 @@ impl Plugin {
             request: request.to_string(),
             interactive,
             time_limit: match environment.terminal {
-                true => TIME_FOR_A_PERSON,
-                false => timeout.saturating_mul(REQUESTS_PER_LOGIN),
+                true => INTERACTIVE_TIME_LIMIT,
+                false => timeout.saturating_mul(TIME_LIMIT_FACTOR),
             },
         })
     }
@@ -113,7 +113,7 @@ impl Plugin {
     pub(super) async fn run(&self) -> Result<Credentials, ConnectError> {
         let child = self.spawn().map_err(|error| self.not_started(&error))?;
         let log_in = "run it by hand to see why, and log in again if it asks";
-        let problem = match tokio::time::timeout(self.time_limit, finish(child)).await {
+        let problem = match tokio::time::timeout(self.time_limit, wait_for_output(child)).await {
             Ok(Ok((status, output))) if status.success() => return self.decode(&output),
             Ok(Ok((status, _))) => format!("failed ({status})"),
             Ok(Err(error)) => format!("failed ({})", cause(&error)),
@@ -133,7 +133,7 @@ impl Plugin {
                 false => Stdio::null(),
             })
             .stdout(Stdio::piped())
-            // Prompts, device codes and the plugin's own errors are for the user's eyes.
+            // The user must see the plugin's prompts, device codes and errors.
             .stderr(Stdio::inherit())
             .kill_on_drop(true)
             .spawn()
@@ -202,7 +202,8 @@ impl Plugin {
         }
     }
 
-    /// Stops at a space: a whole command line put here by mistake may hold a secret.
+    /// Returns the command for messages. If a whole command line was put in `command` by mistake,
+    /// the arguments are left out, because they may hold a secret.
     fn name(&self) -> String {
         match self.exec.command.split_once(' ') {
             Some((start, _)) if !self.program.exists() => format!("{start} ..."),
@@ -211,7 +212,7 @@ impl Plugin {
     }
 }
 
-async fn finish(mut child: Child) -> io::Result<(ExitStatus, Vec<u8>)> {
+async fn wait_for_output(mut child: Child) -> io::Result<(ExitStatus, Vec<u8>)> {
     let mut output = Vec::new();
     if let Some(stdout) = child.stdout.take() {
         stdout

@@ -1,14 +1,15 @@
-//! Certificates and keys, which a kubeconfig either holds or points to.
+//! Reads certificates and keys, which a kubeconfig gives either inline or as a path.
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD_NO_PAD;
 
-use super::Origin;
+use super::schema::Origin;
 use crate::ConnectError;
 use crate::text::{cause, decode_text, read_bounded};
 
 impl Origin {
-    /// The PEM text given by `field`, which is a path, or by its twin `field-data`.
+    /// Returns the PEM text from `path`, the value of `field`, or from `data`, the value of
+    /// `field-data`.
     pub(crate) fn pem(
         &self,
         field: &str,
@@ -31,7 +32,7 @@ impl Origin {
                 return Err(invalid(problem, "remove one of them"));
             }
         };
-        // PEM may have any bytes around it, so what is not text is still worth a try.
+        // A PEM block may be surrounded by any bytes, so a file that is not text is still used.
         Ok(Some(decode_text(&bytes).map_or(bytes, String::into_bytes)))
     }
 
@@ -41,7 +42,7 @@ impl Origin {
         path: &str,
         error: &std::io::Error,
     ) -> ConnectError {
-        // A common slip is to paste the secret itself where its path belongs.
+        // People sometimes paste the secret itself in place of its path. It must not be printed.
         let pasted =
             path.len() > 200 || ["-----", "LS0t", "eyJ"].iter().any(|s| path.starts_with(s));
         if pasted {
@@ -57,7 +58,7 @@ impl Origin {
     }
 }
 
-/// Allows for the line breaks and lost padding of text that was copied by hand.
+/// Accepts line breaks and missing padding, which are common in text that was copied by hand.
 fn decode_base64(data: &str) -> Option<Vec<u8>> {
     let joined: String = data.split_whitespace().collect();
     STANDARD_NO_PAD.decode(joined.trim_end_matches('=')).ok()
