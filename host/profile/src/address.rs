@@ -1,4 +1,4 @@
-//! An address to listen on, written as for Go's `net.Listen`.
+//! Parses and binds `--pprof-bind-address`, which has the syntax of Go's `net.Listen`.
 
 use std::fmt;
 use std::io::{self, ErrorKind};
@@ -11,7 +11,7 @@ const BACKLOG: i32 = 16;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct BindAddress {
-    /// Empty for all interfaces.
+    /// An empty host means all interfaces.
     host: String,
     port: u16,
 }
@@ -27,7 +27,7 @@ impl BindAddress {
                 result => result,
             };
         }
-        // Only one, as in Go: a busy 127.0.0.1 must not quietly become ::1.
+        // As in Go, try only one address. If 127.0.0.1 is busy, fail instead of binding ::1.
         let found = (self.host.as_str(), self.port).to_socket_addrs()?;
         let preferred = found.min_by_key(SocketAddr::is_ipv6);
         listen_on(preferred.ok_or(ErrorKind::AddrNotAvailable)?)

@@ -1,4 +1,7 @@
-//! Writes pprof's `profile.proto`. Names go into the profile, so reading it needs no binary.
+//! Writes pprof's `profile.proto`, with function names included so that reading it needs no binary.
+//!
+//! The `pprof` crate's encoder handles only CPU profiles, and drops frames that have no symbol,
+//! such as those of plugins. Using just its message types would add a code generator to the build.
 
 use std::collections::HashMap;
 use std::io::{self, Write};
@@ -9,8 +12,8 @@ use flate2::write::GzEncoder;
 use prost::Message;
 
 /// Plugins are compiled while the process runs, and have no symbols.
-const NAMELESS: &str = "(plugin or library code)";
-const THE_MAPPING: u64 = 1;
+const UNKNOWN_FUNCTION: &str = "(plugin or library code)";
+const MAPPING_ID: u64 = 1;
 
 /// What a value counts, and its unit.
 pub(crate) type Measure = (&'static str, &'static str);
@@ -20,7 +23,7 @@ pub(crate) struct Builder {
     strings: HashMap<String, i64>,
     /// The name of the function at each address.
     names: HashMap<usize, String>,
-    /// By the function's name. Each function has one location, with the same ID.
+    /// Maps a function's name to its ID. Each function has one location, with the same ID.
     ids: HashMap<String, u64>,
 }
 
@@ -41,14 +44,14 @@ impl Builder {
         (this.profile.period, this.profile.period_type) =
             (period.0, Some(this.value_type(period.1)));
         this.profile.mapping = vec![Mapping {
-            id: THE_MAPPING,
+            id: MAPPING_ID,
             filename: this.string("gather"),
             has_functions: true,
         }];
         this
     }
 
-    /// The names of the functions at these addresses.
+    /// Returns the names of the functions at these addresses.
     pub(crate) fn resolve(&mut self, stack: impl Iterator<Item = usize>) -> Vec<String> {
         let name = |address| {
             self.names
@@ -82,7 +85,7 @@ impl Builder {
         self.profile.function.push(Function { id, name });
         self.profile.location.push(Location {
             id,
-            mapping_id: THE_MAPPING,
+            mapping_id: MAPPING_ID,
             line: vec![Line { function_id: id }],
         });
         id
@@ -109,7 +112,7 @@ fn name_at(address: usize) -> String {
     backtrace::resolve(address as *mut _, |symbol| {
         outermost = symbol.name().map(|name| format!("{name:#}"));
     });
-    outermost.unwrap_or_else(|| NAMELESS.to_owned())
+    outermost.unwrap_or_else(|| UNKNOWN_FUNCTION.to_owned())
 }
 
 #[derive(Message)]

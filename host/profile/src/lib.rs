@@ -1,7 +1,9 @@
-//! CPU and heap profiles of this process, served where and as `go tool pprof` expects them.
+//! Serves CPU and heap profiles of this process over HTTP, for `go tool pprof`.
 //!
 //! Until a [`Server`] is started there is no thread, timer or signal handler, and the allocator
 //! only reads one flag.
+//!
+//! The `pprof` crate samples the CPU. It has no heap profiler and no server, so those are here.
 
 mod address;
 mod cpu;
@@ -12,9 +14,3 @@ mod server;
 pub use address::BindAddress;
 pub use heap::SamplingAllocator;
 pub use server::{ListenError, Server};
-
-use std::sync::{Mutex, MutexGuard, PoisonError};
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}

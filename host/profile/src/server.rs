@@ -1,4 +1,4 @@
-//! `/debug/pprof`, on a thread of its own so that it answers however busy the run is.
+//! Serves `/debug/pprof` on its own thread, so that it answers even while the run is busy.
 
 use std::convert::Infallible;
 use std::io;
@@ -23,16 +23,16 @@ use crate::{BindAddress, cpu, heap};
 
 const DEFAULT_SECONDS: u32 = 30;
 const MAX_SECONDS: u32 = 3600;
-/// The run needs the other descriptors.
+/// The limit is low, to leave file descriptors for the run.
 const MAX_CONNECTIONS: usize = 8;
-const SILENCE: Duration = Duration::from_secs(10);
-const LAST_ANSWERS: Duration = Duration::from_secs(2);
-const AFTER_FAILED_ACCEPT: Duration = Duration::from_millis(100);
+const HEADER_TIMEOUT: Duration = Duration::from_secs(10);
+const SHUTDOWN_GRACE: Duration = Duration::from_secs(2);
+const ACCEPT_RETRY_DELAY: Duration = Duration::from_millis(100);
 const INDEX: &str = "/debug/pprof/profile?seconds=30\n/debug/pprof/heap\n";
 
 type Answer = Response<Full<Bytes>>;
 
-/// Dropping it ends a CPU profile that is being taken, and sends what there is of it.
+/// The profile server. Dropping it ends any CPU profile in progress and sends the partial result.
 pub struct Server {
     address: SocketAddr,
     stop: CancellationToken,
@@ -65,7 +65,7 @@ impl Server {
         let (address, stop) = (listener.local_addr()?, CancellationToken::new());
         let serving = serve(listener, stop.clone());
         let thread = thread::Builder::new().name("pprof".into());
-        // The profiler's own memory is of no interest, and would outweigh the run's.
+        // Do not sample this thread, because its symbol tables would dominate the heap profile.
         let thread = thread.spawn(move || heap::unsampled(|| runtime.block_on(serving)))?;
         heap::start();
         Ok(Self {
@@ -90,21 +90,23 @@ async fn serve(listener: TcpListener, stop: CancellationToken) {
             () = stop.cancelled() => break,
             Some(_) = connections.join_next() => {}
             accepted = listener.accept(), if connections.len() < MAX_CONNECTIONS => match accepted {
-                Ok((socket, _)) => drop(connections.spawn(converse(socket, stop.clone()))),
-                // Out of descriptors, most likely, until a job ends.
-                Err(_) => sleep(AFTER_FAILED_ACCEPT).await,
+                Ok((socket, _)) => drop(connections.spawn(handle_connection(socket, stop.clone()))),
+                // The process is probably out of file descriptors until a job ends.
+                Err(_) => sleep(ACCEPT_RETRY_DELAY).await,
             },
         }
     }
-    let _ = timeout(LAST_ANSWERS, connections.join_all()).await;
+    let _ = timeout(SHUTDOWN_GRACE, connections.join_all()).await;
 }
 
-/// What goes wrong with a connection is for its client to report.
-async fn converse(socket: TcpStream, stop: CancellationToken) {
+/// Ignores connection errors, because the client reports them.
+async fn handle_connection(socket: TcpStream, stop: CancellationToken) {
     let service = service_fn(|request| async { Ok::<_, Infallible>(answer(request, &stop).await) });
     let mut builder = http1::Builder::new();
     builder.timer(hyper_util::rt::TokioTimer::new());
-    builder.header_read_timeout(SILENCE).keep_alive(false);
+    builder
+        .header_read_timeout(HEADER_TIMEOUT)
+        .keep_alive(false);
     let _ = builder
         .serve_connection(TokioIo::new(socket), service)
         .await;

@@ -1,6 +1,6 @@
-//! The system's allocator, watched.
+//! Wraps the system allocator, and samples allocations while profiling is on.
 
-// An allocator cannot be written without it.
+// Implementing `GlobalAlloc` requires unsafe code.
 #![allow(unsafe_code)]
 
 use std::alloc::{GlobalAlloc, Layout, System};
@@ -8,30 +8,31 @@ use std::cell::Cell;
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 use std::{mem, ptr};
 
-use super::Samples;
+use super::samples::Samples;
 
 const MAX_DEPTH: usize = 64;
 const BUCKETS: usize = 1 << 15;
 
 static IS_ON: AtomicBool = AtomicBool::new(false);
-/// How many sampled addresses fall into each bucket, so that freeing seldom needs the lock.
+/// Counts the live samples per address hash. Freeing takes the lock only if its count is not zero.
 static LIVE_IN_BUCKET: [AtomicU32; BUCKETS] = [const { AtomicU32::new(0) }; BUCKETS];
 
 thread_local! {
-    /// Set while the profiler itself allocates.
+    /// This is set while the profiler itself allocates.
     static IS_UNSAMPLED: Cell<bool> = const { Cell::new(false) };
-    /// To the next sample, or 0 before this thread has drawn a distance.
+    /// The bytes left until the next sample. 0 means that a new distance must be drawn.
     static BYTES_LEFT: Cell<usize> = const { Cell::new(0) };
 }
 
-/// To be the `#[global_allocator]`; without it the heap profile stays empty.
+/// Install this as the `#[global_allocator]`, or the heap profile stays empty.
 pub struct SamplingAllocator;
 
 pub(crate) fn start() {
     IS_ON.store(true, Relaxed);
 }
 
-/// What `action` frees must have been allocated by it, or it stays in the profile.
+/// Runs `action` without sampling. Its frees are not tracked either, so a sampled block that it
+/// frees stays in the profile as in use.
 pub(crate) fn unsampled<T>(action: impl FnOnce() -> T) -> T {
     let before = IS_UNSAMPLED.replace(true);
     let result = action();
@@ -73,7 +74,7 @@ fn allocated(block: *mut u8, size: usize) -> *mut u8 {
     block
 }
 
-/// Before, since afterwards another thread may be given the address.
+/// Call this before freeing, because afterwards another thread may get the same address.
 #[inline]
 fn about_to_free(block: *mut u8) {
     if IS_ON.load(Relaxed) {
