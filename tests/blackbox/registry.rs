@@ -1,4 +1,5 @@
-//! `plugin push` and `pull`, against the real `docker-registry` and with `skopeo` as a second client.
+//! `plugin push` and `pull`, against the real `docker-registry` and with `skopeo` as a second
+//! client.
 
 mod fixtures;
 mod logins;
@@ -11,53 +12,53 @@ use serde_json::{Value, json};
 
 use crate::puppet::Puppet;
 use crate::support::files_in;
-use fixtures::{Desk, SIGNATURE, digest, needs};
+use fixtures::{Home, SIGNATURE, digest, needs};
 use servers::{Registry, Reply, artifact, mock};
 
 #[test]
 fn a_signature_survives_skopeo_between_registries_and_through_an_archive() {
     needs!("docker-registry", "skopeo", "minisign");
-    let desk = Desk::new();
-    desk.tool("minisign -G -W -p key.pub -s key");
-    desk.tool("minisign -S -s key -m acme.wasm");
+    let home = Home::new();
+    home.tool("minisign -G -W -p key.pub -s key");
+    home.tool("minisign -S -s key -m acme.wasm");
     let (outside, inside) = (Registry::open(), Registry::open());
     let (from, to) = (&outside.host, &inside.host);
-    let pushed = desk.gather(&format!("push acme.wasm {from}/team/acme:1"));
+    let pushed = home.gather(&format!("push acme.wasm {from}/team/acme:1"));
     let pinned = pushed.exits(0).stdout.split('@').nth(1).unwrap().trim();
 
     let copy = "skopeo --insecure-policy copy --src-tls-verify=false --dest-tls-verify=false";
     let source = format!("docker://{from}/team/acme:1");
-    desk.tool(&format!("{copy} {source} docker://{to}/direct:1"));
-    desk.tool(&format!("{copy} {source} oci-archive:usb.tar"));
-    desk.tool(&format!(
+    home.tool(&format!("{copy} {source} docker://{to}/direct:1"));
+    home.tool(&format!("{copy} {source} oci-archive:usb.tar"));
+    home.tool(&format!(
         "{copy} oci-archive:usb.tar docker://{to}/carried:1"
     ));
 
     let by_digest = format!("@{pinned}");
     for (repository, version) in [("direct", ":1"), ("carried", by_digest.as_str())] {
         let file = format!("{repository}.wasm");
-        let pulled = desk.gather(&format!("pull {to}/{repository}{version} -o {file}"));
+        let pulled = home.gather(&format!("pull {to}/{repository}{version} -o {file}"));
         let said = &pulled.exits(0).stdout;
-        assert!(said.contains(&digest(&desk.read("acme.wasm"))), "{said}");
+        assert!(said.contains(&digest(&home.read("acme.wasm"))), "{said}");
         assert!(said.contains(&format!("plugin approve {file}")), "{said}");
-        desk.tool(&format!("minisign -V -p key.pub -m {file}"));
+        home.tool(&format!("minisign -V -p key.pub -m {file}"));
     }
 }
 
 #[test]
 fn skopeo_reads_the_wasm_layout_that_push_writes() {
     needs!("docker-registry", "skopeo");
-    let (desk, registry) = (Desk::new(), Registry::open());
-    desk.write("acme.wasm.minisig", SIGNATURE);
+    let (home, registry) = (Home::new(), Registry::open());
+    home.write("acme.wasm.minisig", SIGNATURE);
     let reference = format!("{}/acme:1", registry.host);
-    let push = || desk.gather(&format!("push acme.wasm {reference}"));
+    let push = || home.gather(&format!("push acme.wasm {reference}"));
     assert_eq!(push().exits(0).stdout, push().exits(0).stdout);
-    desk.tool(&format!(
+    home.tool(&format!(
         "skopeo --insecure-policy copy --src-tls-verify=false docker://{reference} dir:copy"
     ));
 
-    let document = |name: &str| serde_json::from_slice::<Value>(&desk.read(name)).unwrap();
-    let (manifest, code) = (document("copy/manifest.json"), desk.read("acme.wasm"));
+    let document = |name: &str| serde_json::from_slice::<Value>(&home.read(name)).unwrap();
+    let (manifest, code) = (document("copy/manifest.json"), home.read("acme.wasm"));
     assert_eq!(
         manifest["layers"],
         json!([{ "mediaType": "application/wasm", "digest": digest(&code), "size": code.len() }])
@@ -81,19 +82,19 @@ fn skopeo_reads_the_wasm_layout_that_push_writes() {
 #[test]
 fn of_what_skopeo_pushes_only_a_plugin_is_kept() {
     needs!("docker-registry", "skopeo");
-    let (desk, registry) = (Desk::new(), Registry::open());
-    let (host, plugin) = (&registry.host, desk.read("acme.wasm"));
+    let (home, registry) = (Home::new(), Registry::open());
+    let (host, plugin) = (&registry.host, home.read("acme.wasm"));
     for (tag, code) in [("plugin", &plugin[..]), ("other", Puppet::code())] {
-        desk.write(&format!("{tag}/manifest.json"), artifact(code).to_string());
+        home.write(&format!("{tag}/manifest.json"), artifact(code).to_string());
         for blob in [code, b"{}"] {
-            desk.write(&digest(blob).replace("sha256:", &format!("{tag}/")), blob);
+            home.write(&digest(blob).replace("sha256:", &format!("{tag}/")), blob);
         }
-        desk.tool(&format!(
+        home.tool(&format!(
             "skopeo --insecure-policy copy --dest-tls-verify=false dir:{tag} docker://{host}/a:{tag}"
         ));
     }
 
-    let user = Desk::empty();
+    let user = Home::empty();
     let pull = |tag: &str| user.gather(&format!("pull {host}/a:{tag}"));
     pull("other").refuses(1, &["is not a plugin", "gather-manifest"]);
     pull("absent").refuses(1, &["404", "check the repository and the tag"]);
@@ -104,29 +105,29 @@ fn of_what_skopeo_pushes_only_a_plugin_is_kept() {
 
 #[test]
 fn pull_overwrites_nothing() {
-    let desk = Desk::new();
-    let host = servers::serving(desk.read("acme.wasm")).host;
+    let home = Home::new();
+    let host = servers::serving(home.read("acme.wasm")).host;
     for name in ["acme.wasm", "stale.wasm.minisig"] {
-        desk.write(name, "mine");
+        home.write(name, "mine");
     }
-    std::os::unix::fs::symlink("nowhere", desk.path().join("link.wasm")).unwrap();
+    std::os::unix::fs::symlink("nowhere", home.path().join("link.wasm")).unwrap();
     for (flags, words) in [
         ("", "acme.wasm already exists"),
         ("-o stale.wasm", "stale.wasm.minisig already exists"),
         ("-o link.wasm", "link.wasm already exists"),
         ("-o no/folder.wasm", "cannot write no/folder.wasm"),
     ] {
-        let said = desk.gather(&format!("pull {host}/a:1 {flags}"));
+        let said = home.gather(&format!("pull {host}/a:1 {flags}"));
         said.refuses(1, &[words]);
     }
-    assert_eq!(desk.read("acme.wasm"), b"mine");
-    assert_eq!(desk.read("stale.wasm.minisig"), b"mine");
-    assert_eq!(fs::read_dir(desk.path()).unwrap().count(), 3);
+    assert_eq!(home.read("acme.wasm"), b"mine");
+    assert_eq!(home.read("stale.wasm.minisig"), b"mine");
+    assert_eq!(fs::read_dir(home.path()).unwrap().count(), 3);
 }
 
 #[test]
 fn what_a_registry_changed_or_inflated_is_not_kept() {
-    let plugin = Desk::new().read("acme.wasm");
+    let plugin = Home::new().read("acme.wasm");
     let changed = |pointer: &str, value: Value| {
         let mut manifest = artifact(&plugin);
         *manifest.pointer_mut(pointer).unwrap() = value;
@@ -134,7 +135,7 @@ fn what_a_registry_changed_or_inflated_is_not_kept() {
     };
     let unsigned = json!({ "gpu-gather.signature.minisign": "AAAA" });
     let pinned = format!("@{}", digest(b"other"));
-    let desk = Desk::empty();
+    let home = Home::empty();
     for (manifest, version, words) in [
         (artifact(&plugin), &pinned[..], "the manifest of"),
         (
@@ -177,18 +178,18 @@ fn what_a_registry_changed_or_inflated_is_not_kept() {
             true => Reply::ok(manifest.to_string()),
             false => Reply::ok(plugin.clone()),
         });
-        let said = desk.gather(&format!("pull {}/a{version}", server.host));
+        let said = home.gather(&format!("pull {}/a{version}", server.host));
         said.refuses(1, &[words]);
     }
-    assert!(files_in(desk.path()).is_empty());
+    assert!(files_in(home.path()).is_empty());
 }
 
 #[test]
 fn bad_input_is_refused_before_any_request() {
-    let (desk, server) = (Desk::new(), mock(|_| Reply::ok("")));
+    let (home, server) = (Home::new(), mock(|_| Reply::ok("")));
     let host = &server.host;
     // Should a reference without a host ever get a default, only this server would hear of it.
-    let desk = desk.with("HTTPS_PROXY", host);
+    let home = home.with("HTTPS_PROXY", host);
     for (reference, words) in [
         ("acme:1".into(), "names no registry"),
         ("team/acme:1".into(), "names no registry"),
@@ -201,14 +202,14 @@ fn bad_input_is_refused_before_any_request() {
         (format!("{host}/a@sha256:12"), "invalid digest"),
         (format!("{host}/a@{}", digest(b"")), "name a tag"),
     ] {
-        let said = desk.gather(&format!("push acme.wasm {reference}"));
+        let said = home.gather(&format!("push acme.wasm {reference}"));
         said.refuses(2, &[words]);
         assert!(!said.stderr.contains("hunter2"));
     }
 
-    desk.write("bare.wasm", Puppet::code());
-    desk.write("keyed.wasm", desk.read("acme.wasm"));
-    desk.write(
+    home.write("bare.wasm", Puppet::code());
+    home.write("keyed.wasm", home.read("acme.wasm"));
+    home.write(
         "keyed.wasm.minisig",
         "untrusted comment: secret key\nAAAA\n",
     );
@@ -219,7 +220,7 @@ fn bad_input_is_refused_before_any_request() {
         ("acme.wasm --ca-file absent.pem", "cannot read absent.pem"),
         ("acme.wasm --ca-file bare.wasm", "no PEM certificate"),
     ] {
-        let said = desk.gather(&format!("push {arguments} {host}/a:1"));
+        let said = home.gather(&format!("push {arguments} {host}/a:1"));
         said.refuses(1, &[words]);
     }
     assert_eq!(server.heard(), "");

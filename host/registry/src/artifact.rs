@@ -1,23 +1,23 @@
 //! A plugin with its signature, and the two files that hold them.
 
-use std::fs::{self, File, Permissions};
-use std::io::{self, ErrorKind, Read, Write};
-use std::os::unix::fs::PermissionsExt;
+use std::fs;
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use gather_connect::decode_text;
 use gather_policy::{ComponentError, MAX_COMPONENT_BYTES, Manifest, embedded_manifest};
 
+use crate::digest::digest;
 use crate::error::{RegistryError, Result, brief};
-use crate::layout;
+use crate::files::{read_up_to, write_new};
 
-/// minisign allows comments of 1 and 8 KiB.
+/// minisign's two comments may take 1 and 8 KiB, so this leaves ample room.
 const MAX_SIGNATURE_BYTES: u64 = 32 << 10;
 
-/// Always a component with a valid manifest. The signature is carried, not verified.
+/// A plugin with a valid manifest, and its signature if it has one. The signature is not verified.
 pub struct Artifact {
     pub manifest: Manifest,
-    /// Of the component: what a policy pins.
+    /// The digest of the `.wasm` file, which is what a policy pins.
     pub digest: String,
     pub(crate) component: Vec<u8>,
     pub(crate) signature: Option<Vec<u8>>,
@@ -30,7 +30,7 @@ impl Artifact {
     ) -> std::result::Result<Self, ComponentError> {
         Ok(Self {
             manifest: embedded_manifest(&component)?,
-            digest: layout::digest(&component),
+            digest: digest(&component),
             component,
             signature,
         })
@@ -68,7 +68,8 @@ impl Artifact {
         })
     }
 
-    /// A stale signature is in the way even of an unsigned plugin, whose own it would seem to be.
+    /// Fails if `path` or its signature file exists. An old signature counts even if the new plugin
+    /// is unsigned, because it would look like that plugin's signature.
     pub fn check_free(path: &Path) -> Result<()> {
         let mut paths = [path.to_owned(), signature_path(path)].into_iter();
         match paths.find(|path| path.symlink_metadata().is_ok()) {
@@ -87,20 +88,14 @@ pub fn signature_path(plugin: &Path) -> PathBuf {
     path.into()
 }
 
-/// Among other things this keeps a secret key, saved under the wrong name, out of a registry.
+/// Checks the form of a minisign signature, so that a secret key that was saved under the wrong
+/// name is never uploaded.
 pub(crate) fn looks_like_signature(bytes: &[u8]) -> bool {
     let text = decode_text(bytes).unwrap_or_default();
     let lines = text.lines().map(str::trim).filter(|line| !line.is_empty());
     bytes.len() as u64 <= MAX_SIGNATURE_BYTES
         && matches!(Vec::from_iter(lines)[..], [first, _, third, _]
             if first.starts_with("untrusted comment:") && third.starts_with("trusted comment:"))
-}
-
-/// Reads one byte more than `limit`, so that the caller can tell a file that is too large.
-pub(crate) fn read_up_to(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    File::open(path)?.take(limit + 1).read_to_end(&mut bytes)?;
-    Ok(bytes)
 }
 
 fn read_signature(path: &Path) -> Result<Option<Vec<u8>>> {
@@ -113,20 +108,4 @@ fn read_signature(path: &Path) -> Result<Option<Vec<u8>>> {
     };
     let remedy = "sign the plugin again with `minisign -Sm`, or remove that file";
     Err(RegistryError::new(problem, remedy))
-}
-
-fn write_new(path: &Path, bytes: &[u8]) -> Result<()> {
-    let write = || -> io::Result<()> {
-        let mut file = tempfile::Builder::new()
-            .permissions(Permissions::from_mode(0o666))
-            .tempfile_in(path.parent().unwrap_or(Path::new(".")))?;
-        file.write_all(bytes)?;
-        file.as_file().sync_all()?;
-        file.persist_noclobber(path)?;
-        Ok(())
-    };
-    write().map_err(|cause| {
-        let problem = format!("cannot write {} ({})", path.display(), cause.kind());
-        RegistryError::new(problem, "name a file in a writable folder with -o")
-    })
 }

@@ -1,4 +1,4 @@
-//! Every failure is one sentence: the cause, then the next step.
+//! Registry errors. Each message is one sentence that gives the cause and then the next step.
 
 use std::fmt::Display;
 
@@ -6,7 +6,8 @@ const MAX_QUOTED_CHARS: usize = 200;
 
 pub(crate) type Result<T> = std::result::Result<T, RegistryError>;
 
-/// May quote a registry, so it must be made printable before it is shown. Holds no credential.
+/// The message holds no credential. It may quote the registry, so escape control characters before
+/// printing it.
 #[derive(Debug, thiserror::Error)]
 #[error("{problem}; {remedy}")]
 pub struct RegistryError {
@@ -23,7 +24,7 @@ impl RegistryError {
     }
 }
 
-/// Foreign words, short enough for a sentence and without the operating system's error number.
+/// Shortens outside text for quoting in a message, and drops any `(os error N)` suffix.
 pub(crate) fn brief(text: impl Display) -> String {
     let text = text.to_string();
     let text = text.split(" (os error").next().unwrap_or_default().trim();

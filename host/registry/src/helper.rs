@@ -1,6 +1,8 @@
-//! Docker's credential helpers: `docker-credential-NAME get`, with the server on standard input.
+//! Runs a Docker credential helper: `docker-credential-NAME get`, with the server on standard
+//! input.
 
 use std::io::{self, Read, Write};
+use std::path::Path;
 use std::process::{Child, Command, Stdio};
 use std::sync::mpsc;
 use std::thread;
@@ -8,13 +10,13 @@ use std::time::Instant;
 
 use serde::Deserialize;
 
-use crate::credentials::{Credential, config_path};
+use crate::credential::Credential;
 use crate::error::{RegistryError, Result, brief};
 
 const MAX_ANSWER_BYTES: u64 = 1 << 20;
-/// The protocol's words for "no login here".
+/// A helper prints this if it has no login for the server.
 const NOT_FOUND: &str = "credentials not found";
-/// The protocol's user name for a secret that is an identity token.
+/// A helper gives this user name if the secret is an identity token.
 const TOKEN_USER: &str = "<token>";
 
 #[derive(Deserialize)]
@@ -25,13 +27,19 @@ struct Answer {
     secret: String,
 }
 
-/// Nothing that the helper prints is repeated, since any of it may be secret.
-pub(crate) fn ask(name: &str, server: &str, deadline: Instant) -> Result<Option<Credential>> {
+/// Asks the helper `name`, which the file `config` named, for the login of `server`.
+///
+/// Errors never quote the helper's output, because any of it may be secret.
+pub(crate) fn get(
+    name: &str,
+    server: &str,
+    config: &Path,
+    deadline: Instant,
+) -> Result<Option<Credential>> {
     let program = format!("docker-credential-{name}");
     let unusable = |cause: String| {
         let problem = format!("cannot run the credential helper {program} ({cause})");
-        let path = config_path();
-        let remedy = format!("install it, or remove it from {}", path.display());
+        let remedy = format!("install it, or remove it from {}", config.display());
         RegistryError::new(problem, remedy)
     };
     let failed = |how: &str| {
@@ -49,8 +57,8 @@ pub(crate) fn ask(name: &str, server: &str, deadline: Instant) -> Result<Option<
         .stderr(Stdio::null())
         .spawn()
         .map_err(|cause| unusable(brief(cause)))?;
-    let output = converse(&mut child, server, deadline);
-    // Its answer says all that matters, and it may never exit.
+    let output = read_output(&mut child, server, deadline);
+    // The output is all that is needed, so do not wait for the helper to exit.
     let _ = child.kill();
     let _ = child.wait();
     let output = output.ok_or_else(|| failed("did not answer in time"))?;
@@ -68,8 +76,8 @@ pub(crate) fn ask(name: &str, server: &str, deadline: Instant) -> Result<Option<
     }
 }
 
-fn converse(child: &mut Child, server: &str, deadline: Instant) -> Option<Vec<u8>> {
-    // A helper that has only one login need not read the question.
+fn read_output(child: &mut Child, server: &str, deadline: Instant) -> Option<Vec<u8>> {
+    // Ignore a closed pipe, because a helper with only one login may not read its input.
     let _ = child.stdin.take()?.write_all(server.as_bytes());
     let mut stdout = child.stdout.take()?.take(MAX_ANSWER_BYTES);
     let (sender, receiver) = mpsc::channel();

@@ -7,16 +7,17 @@ use base64::engine::general_purpose::STANDARD;
 use gather_policy::{ComponentError, MAX_COMPONENT_BYTES};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use sha2::{Digest, Sha256};
 use wasmparser::{BinaryReaderError, Parser, Payload};
 
 use crate::artifact::{Artifact, looks_like_signature};
+use crate::digest::{digest, is_digest};
 use crate::error::{RegistryError, brief};
 
 pub(crate) const MANIFEST_TYPE: &str = "application/vnd.oci.image.manifest.v1+json";
 const CONFIG_TYPE: &str = "application/vnd.wasm.config.v0+json";
 const LAYER_TYPE: &str = "application/wasm";
-/// Wasm clients refuse a second layer, and a copy leaves referrers and other tags behind.
+/// The signature is an annotation because Wasm clients refuse a second layer, and because a plain
+/// copy between registries does not carry referrers or other tags.
 const SIGNATURE_ANNOTATION: &str = "gpu-gather.signature.minisign";
 
 #[derive(Default, Serialize, Deserialize)]
@@ -78,7 +79,7 @@ impl Manifest {
             .map_err(|cause| format!("its OCI manifest is invalid ({})", brief(cause)))
     }
 
-    /// The one layer, once it is safe to ask for.
+    /// Returns the layer that holds the plugin, after checking its type, digest and size.
     pub(crate) fn component(&self) -> Result<&Descriptor, String> {
         if self.config.media_type != CONFIG_TYPE {
             return Err("it is a container image or an artifact other than Wasm".into());
@@ -118,7 +119,7 @@ pub(crate) fn config(artifact: &Artifact) -> Result<Vec<u8>, RegistryError> {
         // Clients require a time. A fixed one gives the same files the same digest everywhere.
         "created": "1970-01-01T00:00:00Z",
         "architecture": "wasm",
-        // The layout's word for any component, whether or not it imports WASI.
+        // The layout uses this value for every component, even one that does not import WASI.
         "os": "wasip2",
         "layerDigests": [artifact.digest],
         "component": { "imports": imports, "exports": exports },
@@ -126,7 +127,7 @@ pub(crate) fn config(artifact: &Artifact) -> Result<Vec<u8>, RegistryError> {
     Ok(config.to_string().into_bytes())
 }
 
-/// The imports and the exports of the outermost component.
+/// Returns the names of the outermost component's imports and exports.
 fn interface_names(component: &[u8]) -> Result<(Vec<&str>, Vec<&str>), BinaryReaderError> {
     let (mut imports, mut exports, mut depth) = (Vec::new(), Vec::new(), 0);
     for payload in Parser::new(0).parse_all(component) {
@@ -147,14 +148,4 @@ fn interface_names(component: &[u8]) -> Result<(Vec<&str>, Vec<&str>), BinaryRea
         }
     }
     Ok((imports, exports))
-}
-
-pub(crate) fn digest(bytes: &[u8]) -> String {
-    format!("sha256:{}", hex::encode(Sha256::digest(bytes)))
-}
-
-pub(crate) fn is_digest(text: &str) -> bool {
-    let is_digit = |byte: u8| matches!(byte, b'0'..=b'9' | b'a'..=b'f');
-    let digits = text.strip_prefix("sha256:");
-    digits.is_some_and(|digits| digits.len() == 64 && digits.bytes().all(is_digit))
 }

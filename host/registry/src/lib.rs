@@ -1,63 +1,31 @@
-//! Stores plugins in OCI registries and fetches them. `docs/registries.md` describes the layout.
+//! Pushes plugins to OCI registries and pulls them back.
 //!
-//! It speaks the five requests of the distribution protocol that this needs, over a blocking client.
+//! This crate makes the few registry requests itself, with ureq. The `oci-client` crate (0.18)
+//! would break guarantees that the tests check, and its HTTP client cannot be replaced or
+//! configured to keep them. It reads manifests and error bodies of any size, follows redirects from
+//! HTTPS to HTTP, sends the password to a token server on plain HTTP, and cannot use identity
+//! tokens.
 
+mod address;
 mod artifact;
-mod credentials;
+mod credential;
+mod digest;
+mod docker_config;
 mod error;
+mod explain;
+mod files;
 mod helper;
 mod layout;
 mod login;
 mod network;
-mod proxy;
+mod options;
 mod reference;
 mod repository;
 mod tls;
-mod url;
-
-use std::path::PathBuf;
-use std::time::Duration;
+mod transfer;
 
 pub use artifact::{Artifact, signature_path};
 pub use error::RegistryError;
+pub use options::Options;
 pub use reference::Reference;
-
-use error::Result;
-use layout::Manifest;
-use repository::{Access, Repository};
-
-/// How to reach a registry.
-pub struct Options {
-    /// PEM certificates to trust besides the system's.
-    pub ca_file: Option<PathBuf>,
-    pub plain_http: bool,
-    /// For the whole push or pull.
-    pub timeout: Duration,
-}
-
-/// Returns the reference by digest of what was stored.
-pub fn push(artifact: &Artifact, reference: &Reference, options: &Options) -> Result<Reference> {
-    let config = layout::config(artifact)?;
-    let manifest = Manifest::of(artifact, &config).to_bytes();
-    let mut repository = Repository::open(reference, Access::Push, options)?;
-    repository.put_blob(&artifact.component)?;
-    repository.put_blob(&config)?;
-    repository.put_manifest(&manifest)?;
-    Ok(reference.pinned(layout::digest(&manifest)))
-}
-
-/// Returns the plugin and its reference by digest.
-pub fn pull(reference: &Reference, options: &Options) -> Result<(Artifact, Reference)> {
-    let not_a_plugin = |cause: String| {
-        let problem = format!("{reference} is not a plugin, since {cause}");
-        RegistryError::new(problem, "name one that `gather plugin push` stored")
-    };
-    let mut repository = Repository::open(reference, Access::Pull, options)?;
-    let bytes = repository.get_manifest()?;
-    let manifest = Manifest::parse(&bytes).map_err(not_a_plugin)?;
-    let layer = manifest.component().map_err(not_a_plugin)?;
-    let signature = manifest.signature().map_err(not_a_plugin)?;
-    let artifact = Artifact::new(repository.get_blob(layer)?, signature);
-    let artifact = artifact.map_err(|cause| not_a_plugin(cause.to_string()))?;
-    Ok((artifact, reference.pinned(layout::digest(&bytes))))
-}
+pub use transfer::{pull, push};

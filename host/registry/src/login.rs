@@ -1,29 +1,25 @@
 //! Answers a registry's `WWW-Authenticate` challenge, with a password or a bearer token.
 
-use std::collections::BTreeMap;
-
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use form_urlencoded::Serializer;
 use http::Method;
 use http::header::{CONTENT_TYPE, WWW_AUTHENTICATE};
-use regex::Regex;
+use http_auth::{ChallengeParser, ChallengeRef};
 use serde_json::Value;
 
-use crate::credentials::{self, Credential};
+use crate::address::Address;
+use crate::credential::Credential;
+use crate::docker_config;
 use crate::error::{RegistryError, Result};
-use crate::network::{Network, Reply, Request, misbehaves};
-use crate::url::Url;
-
-/// A scheme, or a parameter with a quoted or a bare value.
-const CHALLENGE_PART: &str = r#"([\w-]+)(?:\s*=\s*(?:"((?:[^"\\]|\\.)*)"|([^\s,]*)))?"#;
-
-type Parameters = BTreeMap<String, String>;
+use crate::explain::protocol_error;
+use crate::network::{Network, Reply, Request};
 
 pub(crate) struct Login {
     host: String,
     scope: String,
-    /// Looked up at the first challenge, so an open registry needs no working Docker setup.
+    /// This is looked up at the first challenge, so a public registry works even if the Docker
+    /// configuration is broken.
     credential: Option<Credential>,
     pub(crate) authorization: Option<String>,
 }
@@ -38,18 +34,18 @@ impl Login {
         }
     }
 
-    pub(crate) fn answer(&mut self, challenge: &Reply, network: &Network) -> Result<()> {
+    pub(crate) fn answer(&mut self, reply: &Reply, network: &Network) -> Result<()> {
         if self.credential.is_none() {
-            self.credential = credentials::find(&self.host, network.deadline)?;
+            self.credential = docker_config::find(&self.host, network.deadline)?;
         }
-        let offered = challenges(challenge);
-        let authorization = match (&self.credential, offered.get("bearer")) {
+        let offers_basic = find_challenge(reply, "basic").is_some();
+        let authorization = match (&self.credential, find_challenge(reply, "bearer")) {
             (Some(Credential::RegistryToken(token)), _) => format!("Bearer {token}"),
-            (_, Some(bearer)) => format!("Bearer {}", self.fetch_token(bearer, network)?),
-            _ if offered.contains_key("basic") => self.basic().ok_or_else(|| self.refused())?,
+            (_, Some(bearer)) => format!("Bearer {}", self.fetch_token(&bearer, network)?),
+            _ if offers_basic => self.basic().ok_or_else(|| self.refused())?,
             _ => {
                 let how = "asks for a login that is neither basic nor bearer";
-                return Err(misbehaves(&challenge.url, how));
+                return Err(protocol_error(&reply.url, how));
             }
         };
         self.authorization = Some(authorization);
@@ -57,7 +53,7 @@ impl Login {
     }
 
     pub(crate) fn refused(&self) -> RegistryError {
-        let (host, scope, path) = (&self.host, &self.scope, credentials::config_path());
+        let (host, scope, path) = (&self.host, &self.scope, docker_config::config_path());
         let path = path.display();
         match self.credential {
             None => RegistryError::new(
@@ -71,7 +67,7 @@ impl Login {
         }
     }
 
-    /// Some servers repeat the request in their errors.
+    /// Masks the credentials in `text`, because some servers quote the request in their errors.
     pub(crate) fn without_secrets(&self, text: &str) -> String {
         let stored = self.credential.as_ref().map(|credential| match credential {
             Credential::Password { password, .. } => password.as_str(),
@@ -92,20 +88,20 @@ impl Login {
         Some(format!("Basic {encoded}"))
     }
 
-    fn fetch_token(&self, challenge: &Parameters, network: &Network) -> Result<String> {
-        let unnamed = || misbehaves(&network.base, "names no usable token server");
-        let realm = challenge.get("realm").and_then(|realm| Url::parse(realm));
-        let realm = realm.ok_or_else(unnamed)?;
-        let mut form = Serializer::new(String::new());
-        form.append_pair("scope", &self.scope);
-        if let Some(service) = challenge.get("service") {
-            form.append_pair("service", service);
-        }
+    fn fetch_token(&self, challenge: &ChallengeRef<'_>, network: &Network) -> Result<String> {
+        let realm = parameter(challenge, "realm").and_then(|realm| Address::parse(&realm));
+        let realm =
+            realm.ok_or_else(|| protocol_error(&network.base, "names no usable token server"))?;
+        let service = parameter(challenge, "service");
+        let mut pairs = vec![("scope", self.scope.as_str())];
+        pairs.extend(service.as_deref().map(|service| ("service", service)));
         let reply = if let Some(Credential::IdentityToken(token)) = &self.credential {
-            form.append_pair("grant_type", "refresh_token")
-                .append_pair("client_id", "gpu-gather")
-                .append_pair("refresh_token", token);
-            let form = form.finish();
+            pairs.extend([
+                ("grant_type", "refresh_token"),
+                ("client_id", "gpu-gather"),
+                ("refresh_token", token.as_str()),
+            ]);
+            let form = Serializer::new(String::new()).extend_pairs(pairs).finish();
             let request = Request {
                 header: Some((CONTENT_TYPE, "application/x-www-form-urlencoded")),
                 body: form.as_bytes(),
@@ -113,7 +109,7 @@ impl Login {
             };
             network.send(&request, None)?
         } else {
-            let url = realm.with_query(&form.finish()).ok_or_else(unnamed)?;
+            let url = realm.with_query(&pairs);
             network.send(&Request::new(Method::GET, url), self.basic().as_deref())?
         };
         if matches!(reply.status.as_u16(), 400 | 401 | 403) {
@@ -129,22 +125,17 @@ impl Login {
     }
 }
 
-/// By scheme, in lower case. One header may hold several.
-fn challenges(reply: &Reply) -> BTreeMap<String, Parameters> {
-    let part = Regex::new(CHALLENGE_PART).expect("the pattern is a constant");
+/// Returns the reply's challenge for `scheme`. One header may hold several challenges.
+fn find_challenge<'a>(reply: &'a Reply, scheme: &str) -> Option<ChallengeRef<'a>> {
     let headers = reply.headers.get_all(WWW_AUTHENTICATE).iter();
-    let headers = headers.filter_map(|header| header.to_str().ok());
-    let mut found: Vec<(String, Parameters)> = Vec::new();
-    for parts in headers.flat_map(|header| part.captures_iter(header)) {
-        let name = parts[1].to_ascii_lowercase();
-        match parts.get(2).or(parts.get(3)) {
-            None => found.push((name, Parameters::new())),
-            Some(value) => {
-                if let Some((_, parameters)) = found.last_mut() {
-                    parameters.insert(name, value.as_str().replace('\\', ""));
-                }
-            }
-        }
-    }
-    found.into_iter().collect()
+    headers
+        .filter_map(|header| header.to_str().ok())
+        .flat_map(|header| ChallengeParser::new(header).map_while(std::result::Result::ok))
+        .find(|challenge| challenge.scheme.eq_ignore_ascii_case(scheme))
+}
+
+fn parameter(challenge: &ChallengeRef<'_>, name: &str) -> Option<String> {
+    let mut parameters = challenge.params.iter();
+    let (_, value) = parameters.find(|(key, _)| key.eq_ignore_ascii_case(name))?;
+    Some(value.to_unescaped())
 }

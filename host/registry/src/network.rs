@@ -1,52 +1,54 @@
-//! HTTP requests: redirects, deadlines, size limits, and why one failed.
+//! Sends HTTP requests, with a deadline and a limit on the size of each reply.
 
 use std::io::Read;
 use std::time::{Duration, Instant};
 
+use gather_connect::{Environment, proxy_variable};
 use http::header::{AUTHORIZATION, HeaderName, LOCATION};
 use http::{HeaderMap, Method, StatusCode};
-use rustls::CertificateError;
 use ureq::tls::TlsConfig;
 use ureq::{Agent, Proxy};
 
-use crate::error::{RegistryError, Result, brief};
-use crate::proxy::{proxy_for, proxy_setting};
+use crate::address::Address;
+use crate::error::{RegistryError, Result};
+use crate::explain::{explain, protocol_error, tls_error};
+use crate::options::Options;
+use crate::reference::Reference;
 use crate::tls::tls_config;
-use crate::url::Url;
-use crate::{Options, Reference};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
 const MAX_REDIRECTS: usize = 10;
-/// For all but a component. It is the size of manifest that every registry must accept.
+/// The limit for every reply but the plugin itself. Registries must accept manifests of this size.
 const MAX_DOCUMENT_BYTES: u64 = 4 << 20;
 
 pub(crate) struct Network {
-    /// The registry's `/v2/`.
-    pub(crate) base: Url,
+    /// The URL of the registry's API, which ends in `/v2/`.
+    pub(crate) base: Address,
     pub(crate) deadline: Instant,
+    environment: Environment,
     tls: TlsConfig,
     plain_http: bool,
 }
 
 pub(crate) struct Request<'a> {
     pub(crate) method: Method,
-    pub(crate) url: Url,
+    pub(crate) url: Address,
     pub(crate) header: Option<(HeaderName, &'a str)>,
     pub(crate) body: &'a [u8],
-    /// Of the reply's body.
+    /// The maximum size of the reply's body, in bytes.
     pub(crate) limit: u64,
 }
 
 pub(crate) struct Reply {
-    /// Who answered, after redirects.
-    pub(crate) url: Url,
+    /// The address that answered, after any redirects.
+    pub(crate) url: Address,
     pub(crate) status: StatusCode,
     pub(crate) headers: HeaderMap,
     pub(crate) body: Vec<u8>,
 }
 
 impl Request<'_> {
-    pub(crate) fn new(method: Method, url: Url) -> Self {
+    pub(crate) fn new(method: Method, url: Address) -> Self {
         Self {
             method,
             url,
@@ -62,23 +64,24 @@ impl Reply {
         self.headers.get(name)?.to_str().ok()
     }
 
-    pub(crate) fn location(&self) -> Result<Url> {
+    pub(crate) fn location(&self) -> Result<Address> {
         let location = self.header(LOCATION.as_str());
         let location = location.and_then(|location| self.url.join(location));
-        location.ok_or_else(|| misbehaves(&self.url, "sent no usable Location header"))
+        location.ok_or_else(|| protocol_error(&self.url, "sent no usable Location header"))
     }
 }
 
 impl Network {
-    pub(crate) fn to(reference: &Reference, options: &Options) -> Result<Self> {
+    pub(crate) fn new(reference: &Reference, options: &Options) -> Result<Self> {
         let base = |scheme| {
-            Url::parse(&format!("{scheme}://{}/v2/", reference.api_host())).ok_or_else(|| {
+            Address::parse(&format!("{scheme}://{}/v2/", reference.api_host())).ok_or_else(|| {
                 RegistryError::new(format!("{reference} has an invalid host"), "correct it")
             })
         };
         let mut network = Self {
             base: base(if options.plain_http { "http" } else { "https" })?,
             deadline: Instant::now() + options.timeout.min(Duration::from_secs(u32::MAX.into())),
+            environment: Environment::of_process(),
             tls: tls_config(options.ca_file.as_deref())?,
             plain_http: options.plain_http,
         };
@@ -88,39 +91,60 @@ impl Network {
         Ok(network)
     }
 
-    /// Follows redirects. `authorization` goes to the origin of the request and to no other.
+    /// Sends a request and follows redirects. `authorization` goes only to the request's own
+    /// origin.
+    ///
+    /// ureq can follow redirects, but it cannot choose a proxy for each hop. It also either drops
+    /// credentials on every redirect, or keeps them for any port of the same host.
     pub(crate) fn send(&self, request: &Request<'_>, authorization: Option<&str>) -> Result<Reply> {
-        let reads = matches!(request.method, Method::GET | Method::HEAD);
+        let is_read = matches!(request.method, Method::GET | Method::HEAD);
         let mut url = request.url.clone();
         for _ in 0..=MAX_REDIRECTS {
             self.check_encrypted(&url)?;
             let authorization = authorization.filter(|_| url.same_origin(&request.url));
+            let (variable, proxy) = self.proxy_for(&url)?.unzip();
             let reply = self
-                .exchange(request, &url, authorization, proxy_for(&url)?)
-                .map_err(|error| explain(&error, &url))?;
+                .send_once(request, &url, authorization, proxy)
+                .map_err(|error| explain(&error, &url, variable))?;
             if !matches!(reply.status.as_u16(), 301..=303 | 307 | 308) {
                 return Ok(reply);
             }
             let next = reply.location()?;
-            // A body can be a credential too.
-            if !reads && !next.same_origin(&request.url) {
+            // The body of a write can hold a credential, so it must not go to another origin.
+            if !is_read && !next.same_origin(&request.url) {
                 let problem = format!("{url} redirects a write to {next}");
                 return Err(RegistryError::new(problem, "use that address instead"));
             }
             url = next;
         }
-        Err(misbehaves(&request.url, "redirects without end"))
+        Err(protocol_error(&request.url, "redirects without end"))
     }
 
-    /// A bad certificate does not count: only an answer that is not TLS at all.
+    /// Returns the proxy for `url`, and the name of the variable that set it. ureq's own choice
+    /// would ignore the URL's scheme and pass over an invalid proxy.
+    fn proxy_for(&self, url: &Address) -> Result<Option<(&'static str, Proxy)>> {
+        let origin = url.to_string().parse().ok();
+        let setting = origin.and_then(|origin| proxy_variable(&origin, &self.environment));
+        let proxy = setting.map(|(name, address)| match Proxy::new(address) {
+            Ok(proxy) => Ok((name, proxy)),
+            Err(_) => Err(RegistryError::new(
+                format!("{name} is not a valid proxy address"),
+                "write it as http://, https:// or socks5://HOST:PORT",
+            )),
+        });
+        proxy.transpose()
+    }
+
+    /// Whether the registry answers with something other than TLS. A bad certificate does not
+    /// count.
     fn lacks_tls(&self) -> bool {
         let probe = Request::new(Method::HEAD, self.base.clone());
-        let error = self.exchange(&probe, &self.base, None, None).err();
+        let error = self.send_once(&probe, &self.base, None, None).err();
         let error = error.as_ref().and_then(tls_error);
         matches!(error, Some(rustls::Error::InvalidMessage(_)))
     }
 
-    fn check_encrypted(&self, url: &Url) -> Result<()> {
+    fn check_encrypted(&self, url: &Address) -> Result<()> {
         if url.is_https() || self.plain_http || (url.is_loopback() && self.base.is_loopback()) {
             return Ok(());
         }
@@ -130,10 +154,10 @@ impl Network {
         ))
     }
 
-    fn exchange(
+    fn send_once(
         &self,
         request: &Request<'_>,
-        url: &Url,
+        url: &Address,
         authorization: Option<&str>,
         proxy: Option<Proxy>,
     ) -> std::result::Result<Reply, ureq::Error> {
@@ -151,7 +175,7 @@ impl Network {
             .new_agent();
         let mut head = http::Request::builder()
             .method(&request.method)
-            .uri(url.uri());
+            .uri(url.full());
         let authorization = authorization.map(|value| (AUTHORIZATION, value));
         for (name, value) in request.header.iter().chain(&authorization) {
             head = head.header(name, *value);
@@ -178,56 +202,4 @@ impl Network {
             body,
         })
     }
-}
-
-pub(crate) fn misbehaves(url: &Url, how: &str) -> RegistryError {
-    let remedy = "check that it is an OCI registry, or tell its administrator";
-    RegistryError::new(format!("{url} {how}"), remedy)
-}
-
-fn tls_error(error: &ureq::Error) -> Option<&rustls::Error> {
-    match error {
-        ureq::Error::Rustls(error) => Some(error),
-        ureq::Error::Io(error) => error.get_ref()?.downcast_ref(),
-        _ => None,
-    }
-}
-
-fn explain(error: &ureq::Error, url: &Url) -> RegistryError {
-    let route = proxy_setting(url).map(|(name, _)| format!(" through the proxy in {name}"));
-    let route = route.unwrap_or_default();
-    let check = "check the address and the network";
-    let (cause, remedy) = match (error, tls_error(error)) {
-        (_, Some(rustls::Error::InvalidCertificate(CertificateError::UnknownIssuer))) => (
-            "its certificate is from an unknown authority".into(),
-            "name that authority with --ca-file",
-        ),
-        // rustls has no variant for this, though it is what `openssl req -x509` makes.
-        (_, Some(cause)) if cause.to_string().contains("CaUsedAsEndEntity") => (
-            "its certificate is an authority's, not a server's".into(),
-            "give it one with CA:FALSE from a separate authority, and name that with --ca-file",
-        ),
-        (_, Some(cause @ rustls::Error::InvalidCertificate(_))) => (
-            brief(cause),
-            "it needs a current server certificate for this name, from a trusted authority",
-        ),
-        (_, Some(rustls::Error::InvalidMessage(_))) => (
-            "it does not speak TLS".into(),
-            "add --plain-http if you accept sending everything unencrypted",
-        ),
-        (ureq::Error::BodyExceedsLimit(limit), _) => {
-            return misbehaves(url, &format!("sent more than the {limit} bytes expected"));
-        }
-        (ureq::Error::Timeout(_), _) => (
-            "it did not answer in time".into(),
-            "check the network, or raise --timeout",
-        ),
-        (ureq::Error::Io(cause), _) => (brief(cause), check),
-        // These can quote a header or an address, and so a credential.
-        (ureq::Error::Http(_) | ureq::Error::BadUri(_) | ureq::Error::Protocol(_), _) => {
-            ("the exchange is not valid HTTP".into(), check)
-        }
-        (other, _) => (brief(other), check),
-    };
-    RegistryError::new(format!("cannot reach {url}{route} ({cause})"), remedy)
 }

@@ -1,12 +1,12 @@
-//! `HOST[:PORT]/REPOSITORY[:TAG][@DIGEST]`, with no default host.
+//! Parses `HOST[:PORT]/REPOSITORY[:TAG][@DIGEST]`. Unlike in Docker, there is no default host.
 
 use std::fmt;
 use std::str::FromStr;
 
 use regex::Regex;
 
-use crate::RegistryError;
-use crate::layout::is_digest;
+use crate::digest::is_digest;
+use crate::error::RegistryError;
 
 const HOST: &str = r"^([a-z0-9]([a-z0-9.-]*[a-z0-9])?|\[[0-9a-f:.]+\])(:(?<port>[0-9]+))?$";
 const PATH_PART: &str = r"^[a-z0-9]+((\.|__?|-+)[a-z0-9]+)*$";
@@ -27,13 +27,13 @@ impl Reference {
         self.digest.is_some()
     }
 
-    /// What the registry is asked for. As in Docker, a digest overrides a tag.
+    /// Returns the tag or digest to request. As in Docker, a digest overrides a tag.
     pub(crate) fn version(&self) -> &str {
         let named = self.digest.as_deref().or(self.tag.as_deref());
         named.unwrap_or("latest")
     }
 
-    /// Docker Hub alone serves its API under another name.
+    /// Returns the host to connect to. Only Docker Hub serves its API under another name.
     pub(crate) fn api_host(&self) -> String {
         match self.host.as_str() {
             DOCKER_HUB => format!("registry-1.{DOCKER_HUB}"),
@@ -53,7 +53,7 @@ impl Reference {
 impl FromStr for Reference {
     type Err = RegistryError;
 
-    /// Errors do not repeat the text, in which someone may have put a password.
+    /// Errors do not quote the text, because it may contain a password.
     fn from_str(text: &str) -> Result<Self, RegistryError> {
         let bad = |problem, remedy| RegistryError::new(format!("the reference {problem}"), remedy);
         let text = text.trim();
@@ -110,7 +110,7 @@ impl fmt::Display for Reference {
     }
 }
 
-/// One name for Docker Hub's three.
+/// Maps Docker Hub's three host names to `docker.io`, and leaves other hosts unchanged.
 pub(crate) fn canonical_host(host: &str) -> &str {
     match host.strip_suffix(DOCKER_HUB) {
         Some("index." | "registry-1.") => DOCKER_HUB,

@@ -1,16 +1,19 @@
-//! The blobs and manifests of one repository. All that is fetched is checked against its digest.
+//! Uploads and downloads one repository's blobs and manifests, and checks their digests.
 
 use http::header::{ACCEPT, CONTENT_TYPE};
 use http::{Method, StatusCode};
 use serde_json::Value;
 
+use crate::digest::{digest, is_digest};
 use crate::error::{RegistryError, Result, brief};
-use crate::layout::{Descriptor, MANIFEST_TYPE, digest, is_digest};
+use crate::layout::{Descriptor, MANIFEST_TYPE};
 use crate::login::Login;
-use crate::network::{Network, Reply, Request, misbehaves};
-use crate::{Options, Reference};
+use crate::network::{Network, Reply, Request};
+use crate::options::Options;
+use crate::reference::Reference;
 
-/// Images are asked for too. Otherwise a registry says "not found" of a tag that exists.
+/// Requests accept these image types too. Otherwise a registry answers "not found" for the tag of
+/// an image, which would mislead the user.
 const OTHER_MANIFEST_TYPES: &str = "application/vnd.oci.image.index.v1+json, \
     application/vnd.docker.distribution.manifest.v2+json, \
     application/vnd.docker.distribution.manifest.list.v2+json";
@@ -40,14 +43,14 @@ impl<'a> Repository<'a> {
         let scope = format!("repository:{}:{actions}", reference.repository);
         Ok(Self {
             reference,
-            network: Network::to(reference, options)?,
+            network: Network::new(reference, options)?,
             login: Login::new(&reference.host, scope),
         })
     }
 
     pub(crate) fn get_manifest(&mut self) -> Result<Vec<u8>> {
         let types = format!("{MANIFEST_TYPE}, {OTHER_MANIFEST_TYPES}");
-        let reply = self.call(&Request {
+        let reply = self.send_checked(&Request {
             header: Some((ACCEPT, &types)),
             ..self.manifest_request(Method::GET)?
         })?;
@@ -58,7 +61,7 @@ impl<'a> Repository<'a> {
     }
 
     pub(crate) fn get_blob(&mut self, blob: &Descriptor) -> Result<Vec<u8>> {
-        let reply = self.call(&Request {
+        let reply = self.send_checked(&Request {
             limit: blob.size,
             ..self.request(Method::GET, &format!("blobs/{}", blob.digest))?
         })?;
@@ -72,10 +75,9 @@ impl<'a> Repository<'a> {
         if self.send(&exists)?.status == StatusCode::OK {
             return Ok(());
         }
-        let started = self.call(&self.request(Method::POST, "blobs/uploads/")?)?;
-        let url = started.location()?.with_query(&format!("digest={digest}"));
-        let url = url.ok_or_else(|| misbehaves(&started.url, "sent no usable upload address"))?;
-        self.call(&Request {
+        let started = self.send_checked(&self.request(Method::POST, "blobs/uploads/")?)?;
+        let url = started.location()?.with_query(&[("digest", &digest)]);
+        self.send_checked(&Request {
             header: Some((CONTENT_TYPE, "application/octet-stream")),
             body: bytes,
             ..Request::new(Method::PUT, url)
@@ -84,7 +86,7 @@ impl<'a> Repository<'a> {
     }
 
     pub(crate) fn put_manifest(&mut self, bytes: &[u8]) -> Result<()> {
-        let reply = self.call(&Request {
+        let reply = self.send_checked(&Request {
             header: Some((CONTENT_TYPE, MANIFEST_TYPE)),
             body: bytes,
             ..self.manifest_request(Method::PUT)?
@@ -99,11 +101,12 @@ impl<'a> Repository<'a> {
     fn request(&self, method: Method, path: &str) -> Result<Request<'static>> {
         let path = format!("/v2/{}/{path}", self.reference.repository);
         let url = self.network.base.join(&path);
-        let url = url.ok_or_else(|| RegistryError::new("the reference is too long", "shorten it"));
+        let url = url.ok_or_else(|| RegistryError::new("the reference is invalid", "correct it"));
         Ok(Request::new(method, url?))
     }
 
-    /// Logs in when asked to, but only the registry itself may ask, and only it gets the answer.
+    /// Sends a request, and logs in and retries after a 401. Only the registry itself can ask for a
+    /// login or receive one, not a server that it redirects to.
     fn send(&mut self, request: &Request<'_>) -> Result<Reply> {
         let to_registry = request.url.same_origin(&self.network.base);
         let attempt = |this: &Self| {
@@ -121,7 +124,7 @@ impl<'a> Repository<'a> {
     }
 
     /// Like `send`, but anything other than success is an error.
-    fn call(&mut self, request: &Request<'_>) -> Result<Reply> {
+    fn send_checked(&mut self, request: &Request<'_>) -> Result<Reply> {
         let reply = self.send(request)?;
         let remedy = match reply.status.as_u16() {
             200..=299 => return Ok(reply),

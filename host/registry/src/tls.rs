@@ -1,4 +1,4 @@
-//! Which certificate authorities are trusted.
+//! Loads the certificate authorities that are trusted for registries.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -6,12 +6,13 @@ use std::sync::Arc;
 use gather_connect::decode_text;
 use ureq::tls::{Certificate, PemItem, RootCerts, TlsConfig, parse_pem};
 
-use crate::artifact::read_up_to;
 use crate::error::{RegistryError, Result, brief};
+use crate::files::read_up_to;
 
 const MAX_PEM_BYTES: u64 = 4 << 20;
 
-/// A private authority adds to the system's, because blobs often come from public storage.
+/// Trusts `ca_file` as well as the system's roots, because even a private registry often redirects
+/// downloads to public storage.
 pub(crate) fn tls_config(ca_file: Option<&Path>) -> Result<TlsConfig> {
     let system = rustls_native_certs::load_native_certs().certs;
     let system = system

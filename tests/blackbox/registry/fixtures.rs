@@ -10,7 +10,7 @@ use tempfile::TempDir;
 use crate::puppet::Puppet;
 use crate::support::{GATHER, Said};
 
-/// Has the form of a signature, which is all that travel requires.
+/// This only has the form of a signature, which is all that push and pull check.
 pub(super) const SIGNATURE: &str = "untrusted comment: a\nAAAA\ntrusted comment: b\nAAAA\n";
 
 /// Skips the test unless these programs are installed.
@@ -23,7 +23,7 @@ macro_rules! needs {
 }
 pub(super) use needs;
 
-/// Says loudly which are missing. In CI that is a failure instead.
+/// Returns whether all programs are installed. A missing one skips the test, or fails it in CI.
 pub(super) fn installed(programs: &[&str]) -> bool {
     let path = env::var_os("PATH").unwrap_or_default();
     let found = |program: &str| env::split_paths(&path).any(|dir| dir.join(program).is_file());
@@ -37,12 +37,12 @@ pub(super) fn installed(programs: &[&str]) -> bool {
 }
 
 /// The working folder and the home of every command that a test runs.
-pub(super) struct Desk {
+pub(super) struct Home {
     folder: TempDir,
     variables: Vec<(String, String)>,
 }
 
-impl Desk {
+impl Home {
     pub(super) fn empty() -> Self {
         Self {
             folder: TempDir::new().unwrap(),
@@ -52,9 +52,9 @@ impl Desk {
 
     /// Holds the plugin `acme.wasm`.
     pub(super) fn new() -> Self {
-        let desk = Self::empty();
-        Puppet::named("acme", "").save_in(desk.path());
-        desk
+        let home = Self::empty();
+        Puppet::named("acme", "").save_in(home.path());
+        home
     }
 
     pub(super) fn with(mut self, name: &str, value: &str) -> Self {

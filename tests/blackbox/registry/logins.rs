@@ -7,7 +7,7 @@ use base64::Engine;
 use base64::engine::general_purpose::{STANDARD, URL_SAFE_NO_PAD};
 use serde_json::{Value, json};
 
-use super::fixtures::{Desk, needs};
+use super::fixtures::{Home, needs};
 use super::servers::{PASSWORD, Registry, Reply, mock, serving};
 
 const CONFIG: &str = ".docker/config.json";
@@ -17,27 +17,27 @@ fn login() -> String {
     STANDARD.encode(format!("ada:{PASSWORD}"))
 }
 
-fn log_in(desk: &Desk, host: &str, entry: Value) {
-    desk.write(CONFIG, json!({ "auths": { host: entry } }).to_string());
+fn log_in(home: &Home, host: &str, entry: Value) {
+    home.write(CONFIG, json!({ "auths": { host: entry } }).to_string());
 }
 
-fn install_helper(desk: &Desk, name: &str, script: &str) {
+fn install_helper(home: &Home, name: &str, script: &str) {
     // Copied by another process: a file that any thread's child holds open cannot be run.
-    let source = desk.write("bin/source", format!("#!/bin/sh\n{script}\n"));
+    let source = home.write("bin/source", format!("#!/bin/sh\n{script}\n"));
     fs::set_permissions(source, Permissions::from_mode(0o755)).unwrap();
-    desk.tool(&format!("cp bin/source bin/docker-credential-{name}"));
+    home.tool(&format!("cp bin/source bin/docker-credential-{name}"));
 }
 
 #[test]
 fn every_form_of_docker_login_opens_a_private_registry() {
     needs!("docker-registry", "openssl", "skopeo");
-    let (desk, registry) = (Desk::new(), Registry::private());
+    let (home, registry) = (Home::new(), Registry::private());
     let (host, ca) = (registry.host.as_str(), registry.ca_flag());
     let answer = json!({ "Username": "ada", "Secret": PASSWORD });
     let script = format!("[ \"$1 $(cat)\" = 'get {host}' ] && echo '{answer}'");
-    install_helper(&desk, "good", &script);
+    install_helper(&home, "good", &script);
     install_helper(
-        &desk,
+        &home,
         "empty",
         "echo credentials not found in keychain; exit 1",
     );
@@ -54,12 +54,12 @@ fn every_form_of_docker_login_opens_a_private_registry() {
     ];
     let configs = configs.map(|config| config.to_string().into_bytes());
     for config in configs.into_iter().chain([windows.into_bytes(), utf16]) {
-        desk.write(CONFIG, config);
-        desk.gather(&format!("push acme.wasm {host}/a {ca}"))
+        home.write(CONFIG, config);
+        home.gather(&format!("push acme.wasm {host}/a {ca}"))
             .exits(0);
     }
 
-    let user = Desk::empty().with("DOCKER_CONFIG", "elsewhere");
+    let user = Home::empty().with("DOCKER_CONFIG", "elsewhere");
     let mut skopeo = user.command("skopeo");
     skopeo.args([
         "login",
@@ -69,15 +69,15 @@ fn every_form_of_docker_login_opens_a_private_registry() {
     let logged_in = skopeo.args(["-u", "ada", "-p", PASSWORD, host]).output();
     assert!(logged_in.unwrap().status.success());
     user.gather(&format!("pull {host}/a {ca}")).exits(0);
-    assert!(user.read("acme.wasm") == desk.read("acme.wasm"));
+    assert!(user.read("acme.wasm") == home.read("acme.wasm"));
 }
 
 #[test]
 fn a_failed_login_is_explained_without_its_secret() {
-    let (desk, server) = (Desk::empty(), mock(|_| Reply::status(401, BASIC)));
+    let (home, server) = (Home::empty(), mock(|_| Reply::status(401, BASIC)));
     let host = server.host.as_str();
-    install_helper(&desk, "noisy", "echo sesame; echo sesame >&2; exit 1");
-    install_helper(&desk, "stuck", "exec sleep 60");
+    install_helper(&home, "noisy", "echo sesame; echo sesame >&2; exit 1");
+    install_helper(&home, "stuck", "exec sleep 60");
     let entry = |entry: Value| json!({ "auths": { host: entry } }).to_string();
     let store = |name: &str| json!({ "credsStore": name }).to_string();
     let elsewhere = json!({ "auths": { "127.0.0.1": { "auth": login() } } });
@@ -93,8 +93,8 @@ fn a_failed_login_is_explained_without_its_secret() {
         (store("noisy"), "gave no login"),
         (store("stuck"), "stuck did not answer in time"),
     ] {
-        desk.write(CONFIG, config);
-        let said = desk.gather(&format!("pull {host}/a --timeout 3s"));
+        home.write(CONFIG, config);
+        let said = home.gather(&format!("pull {host}/a --timeout 3s"));
         said.refuses(1, &[words]);
         assert!(!said.stderr.contains("sesame"), "{}", said.stderr);
     }
@@ -109,34 +109,34 @@ fn a_secret_that_a_registry_repeats_is_not_printed() {
             false => Reply::status(401, BASIC),
         }
     });
-    let desk = Desk::empty();
-    log_in(&desk, &server.host, json!({ "auth": login() }));
-    let said = desk.gather(&format!("pull {}/a", server.host));
+    let home = Home::empty();
+    log_in(&home, &server.host, json!({ "auth": login() }));
+    let said = home.gather(&format!("pull {}/a", server.host));
     said.refuses(1, &["403 Forbidden (*** ***)"]);
 }
 
-/// A token for `team/acme`, which a registry that trusts this desk's `issuer.pem` accepts.
-fn signed_token(desk: &Desk) -> String {
-    desk.tool("openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=a -keyout key -out issuer.pem");
-    desk.tool("openssl x509 -in issuer.pem -outform DER -out issuer.der");
-    let header = json!({ "alg": "RS256", "x5c": [STANDARD.encode(desk.read("issuer.der"))] });
+/// A token for `team/acme`, which a registry that trusts this home's `issuer.pem` accepts.
+fn signed_token(home: &Home) -> String {
+    home.tool("openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=a -keyout key -out issuer.pem");
+    home.tool("openssl x509 -in issuer.pem -outform DER -out issuer.der");
+    let header = json!({ "alg": "RS256", "x5c": [STANDARD.encode(home.read("issuer.der"))] });
     let access =
         json!([{ "type": "repository", "name": "team/acme", "actions": ["pull", "push"] }]);
     let claims = json!({ "iss": "mock", "aud": "test", "exp": u32::MAX, "access": access });
     let parts = [header, claims].map(|part| URL_SAFE_NO_PAD.encode(part.to_string()));
     let signed = parts.join(".");
-    desk.write("signed", &signed);
-    desk.tool("openssl dgst -sha256 -sign key -out signature signed");
+    home.write("signed", &signed);
+    home.tool("openssl dgst -sha256 -sign key -out signature signed");
     format!(
         "{signed}.{}",
-        URL_SAFE_NO_PAD.encode(desk.read("signature"))
+        URL_SAFE_NO_PAD.encode(home.read("signature"))
     )
 }
 
 #[test]
 fn a_token_server_is_asked_for_just_the_access_needed() {
     needs!("docker-registry", "openssl");
-    let issuer = Desk::empty();
+    let issuer = Home::empty();
     let token = signed_token(&issuer);
     let issued = token.clone();
     let server = mock(move |request| {
@@ -152,23 +152,23 @@ fn a_token_server_is_asked_for_just_the_access_needed() {
     let auth = json!({ "token": {
         "realm": realm, "service": "test", "issuer": "mock", "rootcertbundle": "issuer.pem",
     } });
-    let (desk, registry) = (Desk::new(), Registry::start(issuer, json!({}), auth));
+    let (home, registry) = (Home::new(), Registry::start(issuer, json!({}), auth));
     let host = &registry.host;
 
-    let push = || desk.gather(&format!("push acme.wasm {host}/team/acme"));
+    let push = || home.gather(&format!("push acme.wasm {host}/team/acme"));
     push().refuses(1, &["wants a login", "docker login"]);
     for entry in [
         json!({ "auth": login() }),
         json!({ "identitytoken": "lasting" }),
         json!({ "registrytoken": token }),
     ] {
-        log_in(&desk, host, entry);
+        log_in(&home, host, entry);
         push().exits(0);
     }
-    let other = desk.gather(&format!("push acme.wasm {host}/other"));
+    let other = home.gather(&format!("push acme.wasm {host}/other"));
     other.refuses(1, &["refused the login"]);
 
-    let anonymous = Desk::empty();
+    let anonymous = Home::empty();
     anonymous.gather(&format!("pull {host}/team/acme")).exits(0);
     let asked = "GET /token?scope=repository%3Ateam%2Facme%3Apull&service=test ";
     assert!(server.heard().contains(asked), "{}", server.heard());
@@ -176,8 +176,8 @@ fn a_token_server_is_asked_for_just_the_access_needed() {
 
 #[test]
 fn credentials_stay_with_the_registry() {
-    let desk = Desk::new();
-    let storage = serving(desk.read("acme.wasm"));
+    let home = Home::new();
+    let storage = serving(home.read("acme.wasm"));
     let asking = mock(|_| Reply::status(401, BASIC));
     for (other, code) in [(&storage, 0), (&asking, 1)] {
         let location = format!("Location: http://{}", other.host);
@@ -192,10 +192,10 @@ fn credentials_stay_with_the_registry() {
             }
         });
         let host = &registry.host;
-        log_in(&desk, host, json!({ "auth": login() }));
-        desk.gather(&format!("pull {host}/a -o {code}.wasm"))
+        log_in(&home, host, json!({ "auth": login() }));
+        home.gather(&format!("pull {host}/a -o {code}.wasm"))
             .exits(code);
-        desk.gather(&format!("push acme.wasm {host}/a")).exits(code);
+        home.gather(&format!("push acme.wasm {host}/a")).exits(code);
         let heard = other.heard().to_lowercase();
         assert!(heard.contains("get /v2/") && heard.contains("put /upload?signed=1&digest="));
         assert!(!heard.contains("authorization:"));
@@ -209,9 +209,9 @@ fn an_identity_token_does_not_follow_a_redirect() {
     let tokens = mock(move |_| Reply::status(307, &location));
     let challenge = format!("WWW-Authenticate: Bearer realm=\"http://{}\"", tokens.host);
     let registry = mock(move |_| Reply::status(401, &challenge));
-    let desk = Desk::empty();
-    log_in(&desk, &registry.host, json!({ "identitytoken": "lasting" }));
-    let said = desk.gather(&format!("pull {}/a", registry.host));
+    let home = Home::empty();
+    log_in(&home, &registry.host, json!({ "identitytoken": "lasting" }));
+    let said = home.gather(&format!("pull {}/a", registry.host));
     said.refuses(1, &["redirects a write"]);
     assert_eq!(other.heard(), "");
 }

@@ -1,4 +1,4 @@
-//! Servers on loopback: the real registry, and mocks for what it will not do.
+//! Servers on loopback: the real registry, and mocks for the faults that it cannot show.
 
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read, Write};
@@ -9,7 +9,7 @@ use std::thread;
 
 use serde_json::{Value, json};
 
-use super::fixtures::{Desk, digest};
+use super::fixtures::{Home, digest};
 use crate::support::eventually;
 
 pub(super) const PASSWORD: &str = "open sesame:1";
@@ -19,55 +19,55 @@ const NEW_KEY: &str = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P
 
 pub(super) struct Registry {
     pub(super) host: String,
-    pub(super) desk: Desk,
+    pub(super) home: Home,
     process: Child,
 }
 
 impl Registry {
     /// No TLS and no login.
     pub(super) fn open() -> Self {
-        Self::start(Desk::empty(), json!({}), json!({}))
+        Self::start(Home::empty(), json!({}), json!({}))
     }
 
     /// TLS from the authority in its `ca.pem`, and a password.
     pub(super) fn private() -> Self {
-        let desk = Desk::empty();
-        desk.tool(&format!(
+        let home = Home::empty();
+        home.tool(&format!(
             "{NEW_KEY} -subj /CN=ca -keyout ca.key -out ca.pem"
         ));
-        desk.tool(&format!(
+        home.tool(&format!(
             "{NEW_KEY} -subj /CN=registry -keyout tls.key -out tls.pem -CA ca.pem -CAkey ca.key \
              -addext basicConstraints=CA:FALSE -addext subjectAltName=IP:127.0.0.1,DNS:registry.test"
         ));
-        desk.write("htpasswd", HTPASSWD);
+        home.write("htpasswd", HTPASSWD);
         let tls = json!({ "certificate": "tls.pem", "key": "tls.key" });
         let auth = json!({ "htpasswd": { "realm": "test", "path": "htpasswd" } });
-        Self::start(desk, tls, auth)
+        Self::start(home, tls, auth)
     }
 
-    pub(super) fn start(desk: Desk, tls: Value, auth: Value) -> Self {
+    pub(super) fn start(home: Home, tls: Value, auth: Value) -> Self {
         let config = json!({
             "version": "0.1",
-            "storage": { "filesystem": { "rootdirectory": desk.path().join("data") } },
+            "storage": { "filesystem": { "rootdirectory": home.path().join("data") } },
             "http": { "addr": "127.0.0.1:0", "tls": tls },
             "auth": auth,
         });
-        desk.write("config.yml", config.to_string());
-        let process = desk
+        home.write("config.yml", config.to_string());
+        let process = home
             .command("docker-registry")
             .args(["serve", "config.yml"])
             .stdout(Stdio::null())
-            .stderr(File::create(desk.path().join("log")).unwrap())
+            .stderr(File::create(home.path().join("log")).unwrap())
             .spawn()
             .unwrap();
         let mut registry = Self {
             host: String::new(),
-            desk,
+            home,
             process,
         };
         let listening = regex::Regex::new(r#"listening on ([0-9.:]+)[,"]"#).unwrap();
         eventually("the registry listens", || {
-            let log = String::from_utf8_lossy(&registry.desk.read("log")).into_owned();
+            let log = String::from_utf8_lossy(&registry.home.read("log")).into_owned();
             assert!(registry.process.try_wait().unwrap().is_none(), "{log}");
             let host = listening.captures(&log).map(|found| found[1].to_owned());
             registry.host = host.unwrap_or_default();
@@ -77,7 +77,7 @@ impl Registry {
     }
 
     pub(super) fn ca_flag(&self) -> String {
-        format!("--ca-file {}/ca.pem", self.desk.path().display())
+        format!("--ca-file {}/ca.pem", self.home.path().display())
     }
 }
 

@@ -1,4 +1,4 @@
-//! `gather plugin pull`. It fetches files; whether they may run is the policy's business.
+//! `gather plugin pull`. It only downloads a plugin. The policy decides whether it may run.
 
 use std::path::PathBuf;
 

@@ -62,7 +62,7 @@ pub(crate) fn run(flags: Flags) -> Result<Exit> {
     Ok(Exit::Success)
 }
 
-/// Not left to clap, which would repeat a password typed into the reference.
+/// Parses the reference outside clap, whose error would quote a password typed into it.
 pub(super) fn parse_reference(text: &str) -> Result<Reference, Usage> {
     let reference = text.parse::<Reference>();
     reference.map_err(|error| Usage(error.to_string()))

@@ -1,4 +1,7 @@
-//! The login that Docker's `config.json` holds for a registry.
+//! Looks up a registry's login in Docker's `config.json`.
+//!
+//! The `docker_credential` crate (1.4) cannot be used. It ignores `registrytoken`, prefers `auths`
+//! to `credsStore` where Docker does the reverse, and cannot stop a helper that hangs.
 
 use std::collections::BTreeMap;
 use std::env;
@@ -11,24 +14,13 @@ use base64::engine::general_purpose::STANDARD_NO_PAD;
 use gather_connect::decode_text;
 use serde::Deserialize;
 
-use crate::artifact::read_up_to;
+use crate::credential::Credential;
 use crate::error::{RegistryError, Result, brief};
+use crate::files::read_up_to;
 use crate::helper;
 use crate::reference::{DOCKER_HUB, canonical_host};
 
 const MAX_CONFIG_BYTES: u64 = 16 << 20;
-
-/// Has no `Debug`, so that it cannot be printed by accident.
-pub(crate) enum Credential {
-    Password {
-        username: String,
-        password: String,
-    },
-    /// Exchanged for an access token at the token server.
-    IdentityToken(String),
-    /// An access token that is used as it is.
-    RegistryToken(String),
-}
 
 #[derive(Default, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -53,34 +45,35 @@ pub(crate) fn config_path() -> PathBuf {
     named.map_or_else(usual, PathBuf::from).join("config.json")
 }
 
-/// Asks the host's own helper or else the general store, and then looks in `auths`.
+/// Asks the host's helper from `credHelpers`, or else the one in `credsStore`. If that has no
+/// login, looks in `auths`.
 pub(crate) fn find(host: &str, deadline: Instant) -> Result<Option<Credential>> {
     let path = config_path();
     let config = read(&path)?;
-    let program = take_for(host, config.cred_helpers).or(config.creds_store);
-    if let Some(name) = given(program) {
+    let program = entry_for(host, config.cred_helpers).or(config.creds_store);
+    if let Some(name) = non_empty(program) {
         let server = match host {
             DOCKER_HUB => &format!("https://index.{DOCKER_HUB}/v1/"),
             _ => host,
         };
-        if let Some(credential) = helper::ask(&name, server, deadline)? {
+        if let Some(credential) = helper::get(&name, server, &path, deadline)? {
             return Ok(Some(credential));
         }
     }
-    let entry = take_for(host, config.auths).flatten();
+    let entry = entry_for(host, config.auths).flatten();
     entry.map_or(Ok(None), |entry| entry.credential(host, &path))
 }
 
 impl Entry {
     fn credential(self, host: &str, path: &Path) -> Result<Option<Credential>> {
-        if let Some(token) = given(self.registrytoken) {
+        if let Some(token) = non_empty(self.registrytoken) {
             return Ok(Some(Credential::RegistryToken(token)));
         }
-        if let Some(token) = given(self.identitytoken) {
+        if let Some(token) = non_empty(self.identitytoken) {
             return Ok(Some(Credential::IdentityToken(token)));
         }
-        let login = match given(self.auth) {
-            None => given(self.username).zip(self.password),
+        let login = match non_empty(self.auth) {
+            None => non_empty(self.username).zip(self.password),
             Some(encoded) => Some(decode_login(&encoded).ok_or_else(|| {
                 let shown = path.display();
                 RegistryError::new(
@@ -93,7 +86,7 @@ impl Entry {
     }
 }
 
-/// Forgives what `echo USER:PASSWORD | base64` adds: a final newline and wrapped lines.
+/// Accepts the final newline and the wrapped lines that `echo USER:PASSWORD | base64` adds.
 fn decode_login(encoded: &str) -> Option<(String, String)> {
     let encoded: String = encoded.split_whitespace().collect();
     let bytes = STANDARD_NO_PAD.decode(encoded.trim_end_matches('=')).ok()?;
@@ -127,8 +120,8 @@ fn read(path: &Path) -> Result<Config> {
     })
 }
 
-/// The exact key, or else one written as a URL, as older clients and many people do.
-fn take_for<T>(host: &str, entries: Option<BTreeMap<String, T>>) -> Option<T> {
+/// Returns the entry for `host`. Its key may also be a URL, which older clients write.
+fn entry_for<T>(host: &str, entries: Option<BTreeMap<String, T>>) -> Option<T> {
     let names_host = |key: &str| {
         let key = key.trim().to_ascii_lowercase();
         let name = match key.split_once("://") {
@@ -142,6 +135,6 @@ fn take_for<T>(host: &str, entries: Option<BTreeMap<String, T>>) -> Option<T> {
     exact.or_else(|| Some(entries.into_iter().find(|(key, _)| names_host(key))?.1))
 }
 
-fn given(value: Option<String>) -> Option<String> {
+fn non_empty(value: Option<String>) -> Option<String> {
     value.filter(|value| !value.is_empty())
 }
