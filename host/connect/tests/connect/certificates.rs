@@ -130,19 +130,19 @@ async fn the_servers_own_certificate_may_be_the_authority() {
 
 #[tokio::test]
 async fn a_bad_server_certificate_is_refused_whether_pinned_or_issued() {
-    let order = |extensions| CertSpec::new("server", extensions, Some(&CA));
+    let spec = |extensions| CertSpec::new("server", extensions, Some(&CA));
     for (pair, words) in [
-        (order(&[SERVER_NAMES]).issue_expired(), "expired at 2"),
+        (spec(&[SERVER_NAMES]).issue_expired(), "expired at 2"),
         (
-            order(&[SERVER_NAMES, CLIENT]).issue(),
+            spec(&[SERVER_NAMES, CLIENT]).issue(),
             "is not meant for a server",
         ),
         (
-            order(&["extendedKeyUsage=serverAuth"]).issue(),
+            spec(&["extendedKeyUsage=serverAuth"]).issue(),
             "lists no subject alternative names",
         ),
         (
-            order(&["subjectAltName=DNS:a.test,IP:192.0.2.1"]).issue(),
+            spec(&["subjectAltName=DNS:a.test,IP:192.0.2.1"]).issue(),
             "is for a.test, 192.0.2.1, not for 127.0.0.1; use one of those",
         ),
     ] {
