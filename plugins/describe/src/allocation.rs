@@ -2,12 +2,10 @@
 
 use std::collections::BTreeMap;
 
+use gather_kube::{Json, Quantity, age};
 use serde_json::Value;
 
-use crate::json::Json;
 use crate::page::Page;
-use crate::quantity::Quantity;
-use crate::time::age;
 
 /// Listed for every node, whether or not it has them.
 const BASIC_RESOURCES: [&str; 3] = ["cpu", "memory", "ephemeral-storage"];
@@ -56,7 +54,7 @@ impl<'a> Amounts<'a> {
     fn read(pairs: &'a [(String, String)]) -> Self {
         let mut amounts = Self::default();
         for (resource, text) in pairs {
-            amounts.combine(resource, Quantity::read(text), Quantity::larger);
+            amounts.combine(resource, Quantity::parse_or_zero(text), Quantity::larger);
         }
         amounts
     }
@@ -133,7 +131,11 @@ pub(crate) fn write(page: &mut Page, node_status: &Value, pods: &[NodePod], now:
     }
     let share = |amounts: &Amounts<'_>, resource: &str| {
         let whole = available.get(resource).copied().unwrap_or_default();
-        Share::of(amounts.get(resource), Quantity::read(whole), resource)
+        Share::of(
+            amounts.get(resource),
+            Quantity::parse_or_zero(whole),
+            resource,
+        )
     };
 
     page.field(
@@ -167,7 +169,7 @@ pub(crate) fn write(page: &mut Page, node_status: &Value, pods: &[NodePod], now:
                 "",
                 &cpu,
                 &memory,
-                &age(pod.created, now),
+                &age::format(Some(pod.created), now),
             ],
         );
         all_requests.merge(&requests, Quantity::plus);

@@ -1,11 +1,11 @@
 //! The containers of a pod or of a pod template.
 
+use gather_kube::Json;
+use gather_kube::time::format_rfc1123;
 use serde_json::Value;
 
-use crate::go_sort::sorted_by_key;
-use crate::json::Json;
 use crate::page::{Page, or_none};
-use crate::time::date;
+use crate::sort::sorted_by;
 use crate::{environment, go_format};
 
 /// Each group's title, its list in the spec and its list in the status.
@@ -153,7 +153,7 @@ fn write_status(page: &mut Page, status: &Value) {
 fn write_state(page: &mut Page, title: &str, state: &Value) {
     if let Some(running) = state["running"].present() {
         page.field(2, title, "Running");
-        page.field(3, "Started", &date(&running["startedAt"]));
+        page.field(3, "Started", &format_rfc1123(running["startedAt"].time()));
     } else if let Some(ended) = state["terminated"].present() {
         page.field(2, title, "Terminated");
         page.field_unless_empty(3, "Reason", ended["reason"].text());
@@ -162,8 +162,8 @@ fn write_state(page: &mut Page, title: &str, state: &Value) {
         if let signal @ 1.. = ended["signal"].int() {
             page.field(3, "Signal", &signal.to_string());
         }
-        page.field(3, "Started", &date(&ended["startedAt"]));
-        page.field(3, "Finished", &date(&ended["finishedAt"]));
+        page.field(3, "Started", &format_rfc1123(ended["startedAt"].time()));
+        page.field(3, "Finished", &format_rfc1123(ended["finishedAt"].time()));
     } else {
         page.field(2, title, "Waiting");
         page.field_unless_empty(3, "Reason", state["waiting"]["reason"].text());
@@ -223,7 +223,7 @@ fn probe_action(probe: &Value) -> String {
 fn write_mounts(page: &mut Page, container: &Value) {
     let mounts = container["volumeMounts"].items();
     page.heading(2, "Mounts", mounts);
-    for mount in sorted_by_key(mounts, |mount| mount["mountPath"].text()) {
+    for mount in sorted_by(mounts, &["mountPath"]) {
         let access = if mount["readOnly"].flag() { "ro" } else { "rw" };
         let sub_path = match mount["subPath"].text() {
             "" => String::new(),
@@ -238,7 +238,7 @@ fn write_mounts(page: &mut Page, container: &Value) {
         // kubectl writes `<none>` above the devices when there are no mounts.
         page.heading(2, "Devices", mounts);
     }
-    for device in sorted_by_key(devices, |device| device["devicePath"].text()) {
+    for device in sorted_by(devices, &["devicePath"]) {
         let (path, volume) = (device["devicePath"].text(), device["name"].text());
         page.line(3, &format!("{path} from {volume}"));
     }

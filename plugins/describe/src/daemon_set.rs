@@ -2,14 +2,13 @@
 
 use std::collections::BTreeMap;
 
+use gather_kube::{Json, LabelSelector, object};
 use serde_json::Value;
 
 use crate::container::{self, Owner};
 use crate::events::{self, Events, Subject};
-use crate::json::Json;
 use crate::metadata::{self, annotations, labels};
 use crate::page::{Page, or_none};
-use crate::selector::Selector;
 use crate::{scheduling, volume};
 
 const NODE_COUNTS: [(&str, &str); 5] = [
@@ -53,27 +52,31 @@ struct OwnedPod {
     phase: String,
 }
 
+impl OwnedPod {
+    fn label(&self, key: &str) -> Option<&str> {
+        let found = self.labels.iter().find(|(name, _)| name == key);
+        found.map(|(_, value)| value.as_str())
+    }
+}
+
 impl DaemonSetPods {
     /// Takes any pod; one without a controller is dropped.
     pub fn add(&mut self, pod: &Value) {
-        let Some(controller) = metadata::controller(&pod["metadata"]) else {
+        let Some(controller) = object::controller(pod) else {
             return;
         };
-        let labels = pod["metadata"]["labels"].pairs().into_iter();
         let siblings = self
             .by_controller_uid
             .entry(controller["uid"].text().to_owned());
         siblings.or_default().push(OwnedPod {
-            labels: labels
-                .map(|(key, value)| (key.into(), value.into()))
-                .collect(),
+            labels: pod["metadata"]["labels"].owned_pairs(),
             phase: pod["status"]["phase"].text().to_owned(),
         });
     }
 
     /// Counts the pods that `daemon_set` both controls and selects.
     pub fn counts(&self, daemon_set: &Value) -> PodCounts {
-        let selector = Selector::read(&daemon_set["spec"]["selector"]);
+        let selector = LabelSelector::from_json(&daemon_set["spec"]["selector"]);
         let owned = self
             .by_controller_uid
             .get(daemon_set["metadata"]["uid"].text());
@@ -81,7 +84,7 @@ impl DaemonSetPods {
         for pod in owned
             .into_iter()
             .flatten()
-            .filter(|pod| selector.matches(&pod.labels))
+            .filter(|pod| selector.matches_with(|key| pod.label(key)))
         {
             match pod.phase.as_str() {
                 "Running" => counts.running += 1,
@@ -111,7 +114,7 @@ pub fn daemon_set(
     page.field(
         0,
         "Selector",
-        &Selector::read(&spec["selector"]).to_string(),
+        &LabelSelector::from_json(&spec["selector"]).to_string(),
     );
     page.field(0, "Node-Selector", or_none(&node_selector));
     metadata::write_labels_and_annotations(&mut page, metadata);

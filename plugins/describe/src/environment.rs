@@ -1,10 +1,9 @@
 //! A container's `env` and `envFrom`.
 
+use gather_kube::{Json, Quantity};
 use serde_json::Value;
 
-use crate::json::Json;
 use crate::page::Page;
-use crate::quantity::Quantity;
 
 /// `pod` is absent for a container of a template.
 pub(crate) fn write(page: &mut Page, container: &Value, pod: Option<&Value>) {
@@ -88,12 +87,12 @@ fn resource_amount(field: &Value, container: &Value) -> String {
     let Some((bound, resource)) = field["resource"].text().split_once('.') else {
         return String::new();
     };
-    let amount = Quantity::read(container["resources"][bound][resource].text());
+    let amount = Quantity::parse_or_zero(container["resources"][bound][resource].text());
     if amount.is_zero() && bound == "limits" && matches!(resource, "cpu" | "memory") {
         return "node allocatable".to_owned();
     }
-    let divisor = match Quantity::read(field["divisor"].text()) {
-        unset if unset.is_zero() => Quantity::read("1"),
+    let divisor = match Quantity::parse_or_zero(field["divisor"].text()) {
+        unset if unset.is_zero() => Quantity::parse_or_zero("1"),
         divisor => divisor,
     };
     (amount.ratio(divisor, resource).ceil() as i64).to_string()

@@ -2,12 +2,10 @@
 
 use std::collections::BTreeMap;
 
+use gather_kube::{Json, age};
 use serde_json::Value;
 
-use crate::go_sort::sorted_by_key;
-use crate::json::Json;
 use crate::page::Page;
-use crate::time::{age, unix_seconds};
 
 /// A mirror pod's events carry the UID of its static pod, which this annotation holds.
 const MIRROR: &str = "kubernetes.io/config.mirror";
@@ -27,16 +25,16 @@ struct Event {
     reason: String,
     source: String,
     message: String,
-    first_seen: i64,
+    first_seen: Option<i64>,
     /// The sort key. Events made through `events.k8s.io` lack it and so come first.
-    last_timestamp: i64,
+    last_timestamp: Option<i64>,
     repeats: Option<Repeats>,
 }
 
 #[derive(Debug)]
 struct Repeats {
     count: i64,
-    last_seen: i64,
+    last_seen: Option<i64>,
 }
 
 /// The object whose events are wanted.
@@ -55,8 +53,8 @@ impl FromIterator<Value> for Events {
 }
 
 impl Events {
-    /// Takes a `core/v1` Event. Add each once, in the order that the API server lists them:
-    /// that order breaks ties between events of the same second.
+    /// Adds a `core/v1` Event. Events of the same second are printed in the order in which they
+    /// were added. kubectl's sort is not stable, so it may print those in another order.
     pub fn add(&mut self, event: &Value) {
         let events = self.by_subject.entry(subject_key(&event["involvedObject"]));
         events.or_default().push(Event::read(event));
@@ -77,13 +75,14 @@ impl Events {
         };
 
         let same_name = self.by_subject.get(&subject_key(metadata));
-        let mut found = Vec::new();
+        let mut found: Vec<&Event> = Vec::new();
         for uid in uids {
             found.extend(same_name.into_iter().flatten().filter(|event| {
                 event.subject_uid == uid && kind.is_none_or(|kind| event.subject_kind == kind)
             }));
         }
-        sorted_by_key(found, |event| event.last_timestamp)
+        found.sort_by_key(|event| event.last_timestamp);
+        found
     }
 }
 
@@ -94,11 +93,11 @@ fn subject_key(object: &Value) -> String {
 
 impl Event {
     fn read(event: &Value) -> Self {
-        let last_timestamp = unix_seconds(&event["lastTimestamp"]);
+        let last_timestamp = event["lastTimestamp"].time();
         let repeats = match (event["series"].present(), event["count"].int()) {
             (Some(series), _) => Some(Repeats {
                 count: series["count"].int(),
-                last_seen: unix_seconds(&series["lastObservedTime"]),
+                last_seen: series["lastObservedTime"].time(),
             }),
             (None, count @ 2..) => Some(Repeats {
                 count,
@@ -118,17 +117,20 @@ impl Event {
             reason: event["reason"].text().to_owned(),
             source: source.to_owned(),
             message: event["message"].text().trim().to_owned(),
-            first_seen: unix_seconds(first_seen.unwrap_or(&event["firstTimestamp"])),
+            first_seen: first_seen.unwrap_or(&event["firstTimestamp"]).time(),
             last_timestamp,
             repeats,
         }
     }
 
     fn age(&self, now: i64) -> String {
-        let since_first = age(self.first_seen, now);
+        let since_first = age::format(self.first_seen, now);
         match self.repeats {
             Some(Repeats { count, last_seen }) => {
-                format!("{} (x{count} over {since_first})", age(last_seen, now))
+                format!(
+                    "{} (x{count} over {since_first})",
+                    age::format(last_seen, now)
+                )
             }
             None => since_first,
         }

@@ -1,8 +1,7 @@
 //! Go's own spellings, where they show through in kubectl's output.
 
+use gather_kube::Json;
 use serde_json::Value;
-
-use crate::json::Json;
 
 /// A list of strings under `%v`.
 pub(crate) fn slice(list: &Value) -> String {

@@ -1,8 +1,8 @@
-//! Labels, annotations and owners.
+//! Labels and annotations.
 
+use gather_kube::Json;
 use serde_json::Value;
 
-use crate::json::Json;
 use crate::page::{Page, shorten};
 
 /// In bytes. Also the limit for a CSI volume's attributes.
@@ -38,10 +38,4 @@ pub(crate) fn annotations(map: &Value) -> Vec<String> {
 pub(crate) fn write_labels_and_annotations(page: &mut Page, metadata: &Value) {
     page.list(0, "Labels", &labels(&metadata["labels"]));
     page.list(0, "Annotations", &annotations(&metadata["annotations"]));
-}
-
-/// The reference to the owner that manages the object.
-pub(crate) fn controller(metadata: &Value) -> Option<&Value> {
-    let owners = metadata["ownerReferences"].items();
-    owners.iter().find(|owner| owner["controller"].flag())
 }

@@ -1,15 +1,13 @@
 //! `kubectl describe node`.
 
-use std::collections::BTreeSet;
-
+use gather_kube::time::format_rfc1123;
+use gather_kube::{Json, object};
 use serde_json::Value;
 
 use crate::allocation::{self, NodePod};
 use crate::container::write_amounts;
 use crate::events::{self, Events, Subject};
-use crate::json::Json;
 use crate::page::{Page, or_none};
-use crate::time::date;
 use crate::{metadata, scheduling};
 
 const SYSTEM_INFO: [(&str, &str); 10] = [
@@ -44,12 +42,12 @@ pub fn node(node: &Value, context: &NodeContext<'_>, now: i64) -> String {
     let name = metadata["name"].text();
     let mut page = Page::default();
     page.field(0, "Name", name);
-    page.field(0, "Roles", or_none(&roles(&metadata["labels"])));
+    page.field(0, "Roles", or_none(&object::node_roles(node)));
     metadata::write_labels_and_annotations(&mut page, metadata);
     page.field(
         0,
         "CreationTimestamp",
-        &date(&metadata["creationTimestamp"]),
+        &format_rfc1123(metadata["creationTimestamp"].time()),
     );
     scheduling::write_taints(&mut page, spec);
     page.field(
@@ -80,16 +78,6 @@ pub fn node(node: &Value, context: &NodeContext<'_>, now: i64) -> String {
     page.finish()
 }
 
-fn roles(labels: &Value) -> String {
-    let mut roles = BTreeSet::new();
-    roles.insert(labels["kubernetes.io/role"].text());
-    for key in labels.pairs().into_keys() {
-        roles.extend(key.strip_prefix("node-role.kubernetes.io/"));
-    }
-    let roles: Vec<_> = roles.into_iter().filter(|role| !role.is_empty()).collect();
-    roles.join(",")
-}
-
 fn write_lease(page: &mut Page, lease: Result<&Value, &str>) {
     let spec = match lease {
         Ok(lease) => &lease["spec"],
@@ -102,7 +90,7 @@ fn write_lease(page: &mut Page, lease: Result<&Value, &str>) {
         spec["holderIdentity"].as_str().unwrap_or("<unset>"),
     );
     for (title, key) in [("AcquireTime", "acquireTime"), ("RenewTime", "renewTime")] {
-        let time = spec[key].present().map(date);
+        let time = spec[key].present().map(|it| format_rfc1123(it.time()));
         page.field(1, title, time.as_deref().unwrap_or("<unset>"));
     }
 }
@@ -124,8 +112,8 @@ fn write_conditions(page: &mut Page, conditions: &[Value]) {
         let cells = [
             condition["type"].text(),
             condition["status"].text(),
-            &date(&condition["lastHeartbeatTime"]),
-            &date(&condition["lastTransitionTime"]),
+            &format_rfc1123(condition["lastHeartbeatTime"].time()),
+            &format_rfc1123(condition["lastTransitionTime"].time()),
             condition["reason"].text(),
             condition["message"].text(),
         ];

@@ -1,12 +1,12 @@
 //! `kubectl describe pod`.
 
+use gather_kube::time::format_rfc1123;
+use gather_kube::{Json, age, object};
 use serde_json::Value;
 
 use crate::container::{self, Owner};
 use crate::events::{self, Events, Subject};
-use crate::json::Json;
 use crate::page::Page;
-use crate::time::{age, date, unix_seconds};
 use crate::{metadata, scheduling, volume};
 
 /// Describes a pod as of `now`, in Unix seconds. `events` is `None` if they could not be read.
@@ -18,7 +18,7 @@ pub fn pod(pod: &Value, events: Option<&Events>, now: i64) -> String {
     write_phase(&mut page, pod, now);
     container::write_seccomp(&mut page, (0, 0), spec);
     write_addresses(&mut page, status);
-    if let Some(owner) = metadata::controller(&pod["metadata"]) {
+    if let Some(owner) = object::controller(pod) {
         let owner = [owner["kind"].text(), owner["name"].text()].join("/");
         page.field(0, "Controlled By", &owner);
     }
@@ -52,7 +52,7 @@ fn write_identity(page: &mut Page, pod: &Value) {
         node => page.field(0, "Node", &[node, status["hostIP"].text()].join("/")),
     }
     if let Some(started) = status["startTime"].present() {
-        page.field(0, "Start Time", &date(started));
+        page.field(0, "Start Time", &format_rfc1123(started.time()));
     }
 }
 
@@ -61,7 +61,7 @@ fn write_phase(page: &mut Page, pod: &Value, now: i64) {
     let phase = status["phase"].text();
     match metadata["deletionTimestamp"].present() {
         Some(deadline) if !matches!(phase, "Succeeded" | "Failed") => {
-            let overdue = age(unix_seconds(deadline), now);
+            let overdue = age::format(deadline.time(), now);
             let grace = metadata["deletionGracePeriodSeconds"].int();
             page.field(0, "Status", &format!("Terminating (lasts {overdue})"));
             page.field(0, "Termination Grace Period", &format!("{grace}s"));

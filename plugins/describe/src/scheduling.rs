@@ -1,16 +1,15 @@
 //! What decides where a pod may run: node selectors, tolerations, spread and taints.
 
+use gather_kube::{Json, LabelSelector};
 use serde_json::Value;
 
-use crate::go_sort::sorted_by_key;
-use crate::json::Json;
 use crate::metadata::labels;
 use crate::page::{Page, or_none};
-use crate::selector::Selector;
+use crate::sort::sorted_by;
 
 pub(crate) fn write_placement(page: &mut Page, depth: usize, pod_spec: &Value) {
     page.list(depth, "Node-Selectors", &labels(&pod_spec["nodeSelector"]));
-    let tolerations = sorted_by_key(pod_spec["tolerations"].items(), |each| each["key"].text());
+    let tolerations = sorted_by(pod_spec["tolerations"].items(), &["key"]);
     let tolerations: Vec<_> = tolerations.into_iter().map(toleration).collect();
     page.list(depth, "Tolerations", &tolerations);
 }
@@ -20,15 +19,13 @@ pub(crate) fn write_topology_spread(page: &mut Page, depth: usize, pod_spec: &Va
     if constraints.is_empty() {
         return;
     }
-    let constraints = sorted_by_key(constraints, |each| each["topologyKey"].text());
+    let constraints = sorted_by(constraints, &["topologyKey"]);
     let constraints: Vec<_> = constraints.into_iter().map(spread_constraint).collect();
     page.list(depth, "Topology Spread Constraints", &constraints);
 }
 
 pub(crate) fn write_taints(page: &mut Page, node_spec: &Value) {
-    let taints = sorted_by_key(node_spec["taints"].items(), |taint| {
-        (taint["effect"].text(), taint["key"].text())
-    });
+    let taints = sorted_by(node_spec["taints"].items(), &["effect", "key"]);
     let taints: Vec<_> = taints.into_iter().map(key_value_effect).collect();
     page.list(0, "Taints", &taints);
 }
@@ -65,7 +62,7 @@ fn spread_constraint(constraint: &Value) -> String {
     );
     if let Some(selector) = constraint["labelSelector"].present() {
         text += " for selector ";
-        text += or_none(&Selector::read(selector).to_string());
+        text += or_none(&LabelSelector::from_json(selector).to_string());
     }
     text
 }

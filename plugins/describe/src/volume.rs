@@ -1,13 +1,12 @@
 //! The volumes of a pod or of a pod template.
 
+use gather_kube::{Json, Quantity};
 use serde_json::Value;
 
 use crate::container::Owner;
 use crate::go_format;
-use crate::json::Json;
 use crate::metadata::{LONGEST_ANNOTATION, annotations, labels};
 use crate::page::{Page, shorten};
-use crate::quantity::Quantity;
 use crate::volume_kinds::{Field, KINDS, PROJECTIONS, Show};
 
 /// In a volume's lists kubectl repeats the indentation after the tab.
@@ -48,7 +47,7 @@ fn write_fields(page: &mut Page, source: &Value, fields: &[Field]) {
 fn field_text(value: &Value, show: Show) -> String {
     match show {
         Show::TextOrNone | Show::NumberOrNone if value.is_null() => "<none>".to_owned(),
-        Show::Size if Quantity::read(value.text()).is_zero() => "<unset>".to_owned(),
+        Show::Size if Quantity::parse_or_zero(value.text()).is_zero() => "<unset>".to_owned(),
         Show::Text | Show::TextOrNone | Show::Size => value.text().to_owned(),
         Show::Number | Show::NumberOrNone => value.int().to_string(),
         Show::Flag => value.flag().to_string(),

@@ -4,6 +4,7 @@
 use std::path::PathBuf;
 
 use gather_describe::{DaemonSetPods, Events, NodeContainer, NodeContext, NodePod, Role};
+use gather_kube::{Json, object};
 use serde_json::Value;
 
 pub(crate) struct Recording {
@@ -20,7 +21,7 @@ impl Recording {
     pub(crate) fn load(name: &str) -> Self {
         let recording: Value = serde_json::from_str(&read(&format!("{name}.json"))).unwrap();
         Self {
-            objects: list(&recording["objects"]).to_vec(),
+            objects: recording["objects"].items().to_vec(),
             now: recording["now"].as_i64().unwrap(),
         }
     }
@@ -68,38 +69,22 @@ fn node_pod(pod: &Value) -> NodePod {
     let (metadata, spec) = (&pod["metadata"], &pod["spec"]);
     let container = |container: &Value, role| NodeContainer {
         role,
-        requests: amounts(&container["resources"]["requests"]),
-        limits: amounts(&container["resources"]["limits"]),
+        requests: container["resources"]["requests"].owned_pairs(),
+        limits: container["resources"]["limits"].owned_pairs(),
     };
-    let early = list(&spec["initContainers"]).iter().map(|each| {
-        let restarts = each["restartPolicy"] == "Always";
+    let early = spec["initContainers"].items().iter().map(|each| {
+        let restarts = object::is_sidecar(each);
         container(each, if restarts { Role::Sidecar } else { Role::Init })
     });
-    let apps = list(&spec["containers"]).iter();
-    let created = text(&metadata["creationTimestamp"]).parse::<jiff::Timestamp>();
+    let apps = spec["containers"].items().iter();
     NodePod {
-        namespace: text(&metadata["namespace"]),
-        name: text(&metadata["name"]),
-        created: created.unwrap_or_default().as_second(),
+        namespace: object::namespace(pod).into(),
+        name: object::name(pod).into(),
+        created: metadata["creationTimestamp"].time().unwrap_or_default(),
         containers: early
             .chain(apps.map(|each| container(each, Role::App)))
             .collect(),
-        overhead: amounts(&spec["overhead"]),
+        overhead: spec["overhead"].owned_pairs(),
         ..NodePod::default()
     }
-}
-
-fn amounts(map: &Value) -> Vec<(String, String)> {
-    let entries = map.as_object().into_iter().flatten();
-    entries
-        .map(|(name, amount)| (name.clone(), text(amount)))
-        .collect()
-}
-
-fn list(value: &Value) -> &[Value] {
-    value.as_array().map_or(&[], Vec::as_slice)
-}
-
-fn text(value: &Value) -> String {
-    value.as_str().unwrap_or_default().to_owned()
 }
