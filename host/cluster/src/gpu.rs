@@ -232,8 +232,8 @@ fn label<'a>(labels: &'a Pairs, key: &str) -> &'a str {
     labels.get(key).map_or("", String::as_str)
 }
 
-fn count(resources: &Pairs, name: &str) -> u128 {
-    gather_describe::whole_units(label(resources, name))
+fn count(resources: &Pairs, name: &str) -> u64 {
+    gather_kube::Quantity::parse_or_zero(label(resources, name)).units()
 }
 
 #[cfg(test)]

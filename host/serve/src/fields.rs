@@ -1,11 +1,13 @@
-//! Field selectors.
+//! Field selectors, such as `spec.nodeName=gpu-1,status.phase!=Failed`.
 
 use std::fmt;
 
+use gather_kube::Json;
 use serde_json::Value;
 
 use crate::kinds::Kind;
 
+/// One comparison in a field selector.
 #[derive(Clone, PartialEq)]
 pub(crate) struct Term {
     pub(crate) field: String,
@@ -56,7 +58,7 @@ impl fmt::Display for Term {
     }
 }
 
-/// The fields by which the API server selects objects of this kind.
+/// Returns the fields by which the API server can select objects of this kind.
 pub(crate) fn selectable(kind: &Kind) -> impl Iterator<Item = &'static str> + use<> {
     let own: &[&str] = match kind.resource().as_str() {
         "pods" => &[
@@ -93,8 +95,9 @@ pub(crate) fn selectable(kind: &Kind) -> impl Iterator<Item = &'static str> + us
     common.into_iter().chain(own.iter().copied())
 }
 
+/// Returns a field as the text that the API server compares a selector with.
 pub(crate) fn value_of<'a>(object: &'a Value, field: &str) -> &'a str {
-    let value = field.split('.').fold(object, |value, key| &value[key]);
+    let value = object.at(field);
     let value = match field {
         "source" if value["component"].is_string() => &value["component"],
         "source" => &object["reportingComponent"],

@@ -3,12 +3,10 @@
 //! `load` reads the bundle into a `store` of objects and an index of logs, `api` answers from
 //! those, and `server` is the HTTPS around it. `coverage` knows where the bundle's knowledge ends.
 
-mod age;
 mod api;
 mod coverage;
 mod credentials;
 mod fields;
-mod json;
 mod kinds;
 mod load;
 mod log_index;

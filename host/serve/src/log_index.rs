@@ -3,10 +3,9 @@
 use std::collections::HashMap;
 
 use gather_bundle::JobRecord;
+use gather_kube::Json;
 use gather_view::{View, ViewFile};
 use serde_json::Value;
-
-use crate::json::Json;
 
 const DEFAULT_CONTAINER: &str = "kubectl.kubernetes.io/default-container";
 

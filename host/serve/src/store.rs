@@ -5,12 +5,12 @@ use std::fs::File;
 use std::io;
 use std::os::unix::fs::FileExt;
 
+use gather_kube::Json;
 use gather_policy::Selector;
 use serde_json::Value;
 
 use crate::coverage::Coverage;
 use crate::fields::{self, Term};
-use crate::json::Json;
 use crate::kinds::{self, Kind};
 
 /// The annotation on an object of which the bundle has only a few fields.

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use gather_describe::{Events, NodeContainer, NodeContext, NodePod, Role};
+use gather_kube::object;
 use gather_sdk::{Container, Failure, File, Listing, Pod, Query, Result, Value, report};
 
 const NOT_TERMINATED: &str = "status.phase!=Succeeded,status.phase!=Failed";
@@ -24,7 +25,7 @@ pub(crate) fn nodes(names: &[String], nodes_in_cluster: usize, path: &str) -> Re
     let leases = by_name(&leases);
     let pods = pods_by_node(&pods, names).ok();
     for (index, node) in nodes.objects()?.enumerate() {
-        let name = name_of(&node);
+        let name = object::name(&node);
         let not_found = format!("leases.coordination.k8s.io {name:?} not found");
         let context = NodeContext {
             lease: match &leases {
@@ -69,12 +70,8 @@ fn pods_by_node(listings: &[Listing], names: &[String]) -> Fetched<Vec<NodePod>>
 }
 
 fn by_name(listing: &Listing) -> Fetched<Value> {
-    let named = |object: Value| (name_of(&object).to_owned(), object);
+    let named = |item: Value| (object::name(&item).to_owned(), item);
     Ok(listing.objects()?.map(named).collect())
-}
-
-fn name_of(object: &Value) -> &str {
-    object["metadata"]["name"].as_str().unwrap_or_default()
 }
 
 fn node_pod(pod: Pod) -> NodePod {

@@ -3,7 +3,10 @@
 use std::collections::BTreeSet;
 
 use gather_describe::{DaemonSetPods, Events};
+use gather_kube::{Json, object};
 use gather_sdk::{File, Query, Result, Value, report};
+
+use crate::labels::are_gpu_related;
 
 pub(crate) fn pods_and_daemon_sets(
     pods: &Query,
@@ -18,31 +21,23 @@ pub(crate) fn pods_and_daemon_sets(
     let mut owned = DaemonSetPods::default();
     for pod in pods.objects().into_iter().flatten() {
         owned.add(&pod);
-        if operands.contains(name_of(&pod)) {
+        if operands.contains(object::name(&pod)) {
             let text = gather_describe::pod(&pod, events.as_ref(), report::now());
-            let path = format!("gpu_operand_pod_{}.descr", name_of(&pod));
-            let file = File::create(&path).about_pod(name_of(&pod));
+            let path = format!("gpu_operand_pod_{}.descr", object::name(&pod));
+            let file = File::create(&path).about_pod(object::name(&pod));
             file.fill(text, &[&pods_job, &events_job]);
         }
     }
 
-    for daemon_set in daemon_sets.objects()?.filter(is_of_interest) {
+    for daemon_set in daemon_sets.objects()?.filter(is_gpu_related) {
         let counts = owned.counts(&daemon_set);
         let text = gather_describe::daemon_set(&daemon_set, counts, events.as_ref(), report::now());
-        let path = format!("gpu_operand_ds_{}.descr", name_of(&daemon_set));
+        let path = format!("gpu_operand_ds_{}.descr", object::name(&daemon_set));
         File::save(&path, text, &[&daemon_sets_job, &pods_job, &events_job]);
     }
     Ok(())
 }
 
-fn is_of_interest(object: &Value) -> bool {
-    let labels = object["metadata"]["labels"]
-        .as_object()
-        .into_iter()
-        .flatten();
-    crate::is_of_interest(labels.flat_map(|(key, value)| [key, value.as_str().unwrap_or("")]))
-}
-
-fn name_of(object: &Value) -> &str {
-    object["metadata"]["name"].as_str().unwrap_or_default()
+fn is_gpu_related(daemon_set: &Value) -> bool {
+    are_gpu_related(daemon_set["metadata"]["labels"].pairs())
 }

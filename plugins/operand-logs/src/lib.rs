@@ -1,16 +1,16 @@
 //! State, descriptions and logs of the operator, its pods and its DaemonSets.
 
 mod describe;
+mod labels;
 mod operator;
 
 use std::collections::BTreeSet;
 
-use gather_sdk::{File, Job, Log, Pod, Query, Result, changed_pods, pod_logs, report};
+use gather_sdk::{File, Job, Log, Pod, Query, Result, changed_pods, pod_logs};
+
+use crate::labels::are_gpu_related;
 
 gather_sdk::collector!(collect);
-
-/// Node Feature Discovery labels the GPU nodes, but its own labels need not mention GPUs.
-const LABEL_WORDS: [&str; 4] = ["nvidia", "gpu", "node-feature-discovery", "nfd"];
 
 fn collect() -> Result {
     let pods = Query::new("pods").in_target();
@@ -61,13 +61,8 @@ fn save_logs(query: &Query) -> Result<Saved> {
 /// The operator's own files hold one container. If it has more, it is an operand as well.
 fn is_operand(pod: &Pod, operator: Option<&str>) -> bool {
     let labels = pod.labels.iter();
-    is_of_interest(labels.flat_map(|(key, value)| [key.as_str(), value]))
+    are_gpu_related(labels.map(|(key, value)| (key.as_str(), value.as_str())))
         && (operator != Some(&pod.name) || pod.containers.len() > 1)
-}
-
-fn is_of_interest<'a>(mut label_texts: impl Iterator<Item = &'a str>) -> bool {
-    label_texts.any(|text| LABEL_WORDS.iter().any(|word| text.contains(word)))
-        || report::is_on("all-pods")
 }
 
 fn save_operand_logs(open: fn(&str) -> File, pod: &Pod) {

@@ -1,24 +1,20 @@
 //! Events, driver upgrades, configuration, GPU nodes, versions and Node Feature Discovery.
 
+mod gpu_nodes;
 mod nfd;
-mod text;
+mod table;
 mod upgrades;
 mod versions;
 
+use gather_kube::{Json, object};
 use gather_sdk::{Query, Result};
 
-use crate::text::text;
+use crate::gpu_nodes::GpuNodes;
 
 gather_sdk::collector!(collect);
 
 /// Helm can keep a release in a ConfigMap, Secrets and all, packed where redaction cannot look.
 const NO_HELM_RELEASES: &str = "owner!=helm,OWNER!=TILLER";
-
-struct GpuNodes {
-    /// Sorted.
-    names: Vec<String>,
-    nodes_in_cluster: usize,
-}
 
 fn collect() -> Result {
     let in_target = |resource| Query::new(resource).in_target();
@@ -53,31 +49,9 @@ fn save_node_events(nodes: &GpuNodes, path: &str) -> Result {
     let listing = query.fetch();
     let names: Vec<String> = listing
         .objects()?
-        .filter(|event| nodes.has(text(&event["involvedObject"]["name"])))
-        .map(|event| text(&event["metadata"]["name"]).to_owned())
+        .filter(|event| nodes.has(event["involvedObject"]["name"].text()))
+        .map(|event| object::name(&event).to_owned())
         .collect();
     query.only(&names).save_yaml(path);
     Ok(())
-}
-
-impl GpuNodes {
-    fn find() -> Result<Self> {
-        let listing = Query::new("nodes").fetch();
-        let gpu_nodes = listing.nodes()?.filter(|node| node.gpu);
-        let mut names: Vec<String> = gpu_nodes.map(|node| node.name).collect();
-        names.sort();
-        Ok(Self {
-            names,
-            nodes_in_cluster: listing.names()?.len(),
-        })
-    }
-
-    fn has(&self, name: &str) -> bool {
-        let found = self.names.binary_search_by(|it| it.as_str().cmp(name));
-        found.is_ok()
-    }
-
-    fn query(&self) -> Query {
-        Query::new("nodes").only(&self.names)
-    }
 }

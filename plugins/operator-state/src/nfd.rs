@@ -2,7 +2,7 @@
 
 use gather_sdk::{Pod, Query, companion_pods, pod_logs, report};
 
-use crate::GpuNodes;
+use crate::gpu_nodes::GpuNodes;
 
 const NFD: &str = "nfd";
 const NODE_NAME_LABEL: &str = "nfd.node.kubernetes.io/node-name";

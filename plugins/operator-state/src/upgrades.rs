@@ -2,9 +2,10 @@
 
 use std::collections::BTreeMap;
 
+use gather_kube::{Json, object};
 use gather_sdk::{File, Listing, Pod, Query, Result, Value};
 
-use crate::text::{aligned, label, row, text};
+use crate::table::{aligned, row};
 
 const STATE: &str = "nvidia.com/gpu-driver-upgrade-state";
 /// The start of every label and annotation that steers an upgrade.
@@ -22,9 +23,9 @@ pub(crate) fn save(nodes: &Query, path: &str) -> Result {
     let mut counts = BTreeMap::<String, usize>::new();
     let mut rows = String::from(HEADING);
     for node in nodes.objects()? {
-        let (name, state) = (text(&node["metadata"]["name"]), label(&node, STATE));
+        let (name, state) = (object::name(&node), object::label(&node, STATE));
         *counts.entry(state.to_owned()).or_default() += 1;
-        let cordoned = yes_or_no(node["spec"]["unschedulable"] == true);
+        let cordoned = yes_or_no(node["spec"]["unschedulable"].flag());
         let marks = marks(&node);
         let Some(pods) = drivers.get(name) else {
             rows += &row(&[name, state, cordoned, "", "", "", "", &marks]);
@@ -65,11 +66,11 @@ fn newest_revisions(revisions: &Listing) -> BTreeMap<String, (i64, String)> {
     let mut newest = BTreeMap::<_, (i64, String)>::new();
     for revision in revisions.objects().into_iter().flatten() {
         let owner = &revision["metadata"]["ownerReferences"][0];
-        let owner = format!("{}/{}", text(&owner["kind"]), text(&owner["name"]));
-        let number = revision["revision"].as_i64().unwrap_or_default();
+        let owner = format!("{}/{}", owner["kind"].text(), owner["name"].text());
+        let number = revision["revision"].int();
         let known = newest.entry(owner).or_default();
         if number >= known.0 {
-            *known = (number, label(&revision, REVISION).to_owned());
+            *known = (number, object::label(&revision, REVISION).to_owned());
         }
     }
     newest
@@ -85,7 +86,7 @@ fn marks(node: &Value) -> String {
             let name = key
                 .strip_prefix(UPGRADE_KEYS)?
                 .trim_start_matches(['-', '.']);
-            Some(format!("{name}={}", text(value)))
+            Some(format!("{name}={}", value.text()))
         });
     Vec::from_iter(marks).join(",")
 }

@@ -2,9 +2,10 @@
 
 use std::collections::BTreeMap;
 
+use gather_kube::Json;
 use gather_sdk::{File, Query, Result};
 
-use crate::text::{aligned, row, text};
+use crate::table::{aligned, row};
 
 /// Each component, and where a Node has its version.
 const OF_NODES: [(&str, &str); 6] = [
@@ -38,7 +39,7 @@ pub(crate) fn save(nodes: &Query, path: &str) -> Result {
     let mut counts = BTreeMap::<(usize, String), usize>::new();
     for node in nodes.objects()? {
         for (index, (_, pointer)) in OF_NODES.iter().enumerate() {
-            let version = node.pointer(pointer).map(text).unwrap_or_default();
+            let version = node.pointer(pointer).map(Json::text).unwrap_or_default();
             *counts.entry((index, version.to_owned())).or_default() += 1;
         }
     }

@@ -1,11 +1,12 @@
 //! The operator's command line, read as Go's `flag` package reads it.
 
+use gather_kube::Json;
 use gather_sdk::Value;
 
 /// A crash loop leaves the pod in the phase `Running`, with nothing that listens.
 pub(crate) fn is_running(pod: &Value) -> bool {
     let name = &container(pod)["name"];
-    let mut statuses = items(&pod["status"]["containerStatuses"]);
+    let mut statuses = pod["status"]["containerStatuses"].items().iter();
     statuses.any(|status| status["name"] == *name && status["state"]["running"].is_object())
 }
 
@@ -30,12 +31,18 @@ pub(crate) fn port(pod: &Value, flag: &str, default: Option<u16>) -> Result<Opti
 /// A service mesh may put its own container first.
 fn container(pod: &Value) -> &Value {
     let all = &pod["spec"]["containers"];
-    let named = items(all).find(|container| container["name"] == "gpu-operator");
+    let named = all
+        .items()
+        .iter()
+        .find(|container| container["name"] == "gpu-operator");
     named.unwrap_or(&all[0])
 }
 
 fn last_value<'a>(container: &'a Value, flag: &str) -> Option<&'a str> {
-    let words = items(&container["command"]).chain(items(&container["args"]));
+    let words = container["command"]
+        .items()
+        .iter()
+        .chain(container["args"].items());
     let words: Vec<&str> = words.filter_map(Value::as_str).collect();
     let value_at = |(index, word): (usize, &&'a str)| {
         let name = word.strip_prefix("--").or(word.strip_prefix('-'))?;
@@ -49,13 +56,9 @@ fn last_value<'a>(container: &'a Value, flag: &str) -> Option<&'a str> {
 
 /// The kubelet puts the container's variables in place of `$(NAME)`.
 fn expanded(word: &str, container: &Value) -> String {
-    let variables = items(&container["env"]);
+    let variables = container["env"].items().iter();
     let literal = variables.filter_map(|it| Some((it["name"].as_str()?, it["value"].as_str()?)));
     literal.fold(word.to_owned(), |word, (name, value)| {
         word.replace(&format!("$({name})"), value)
     })
-}
-
-fn items(list: &Value) -> impl Iterator<Item = &Value> {
-    list.as_array().into_iter().flatten()
 }

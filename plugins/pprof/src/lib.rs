@@ -2,6 +2,7 @@
 
 mod arguments;
 
+use gather_kube::object;
 use gather_sdk::{File, Query, Result, Value, pause, ports, report};
 
 gather_sdk::collector!(collect);
@@ -20,7 +21,7 @@ fn collect() -> Result {
     let pods = running_operators()?;
     let mut profiled = Vec::new();
     for pod in &pods {
-        let name = pod["metadata"]["name"].as_str().unwrap_or_default();
+        let name = object::name(pod);
         let folder = match pods.len() {
             1 => "pprof".to_owned(),
             _ => format!("pprof/{name}"),
@@ -53,7 +54,7 @@ fn collect() -> Result {
 /// Every plugin asks for the target's pods in the same way, so that they are fetched once.
 fn running_operators() -> Result<Vec<Value>> {
     let listing = Query::new("pods").in_target().fetch();
-    let is_operator = |pod: &Value| pod["metadata"]["labels"]["app"] == "gpu-operator";
+    let is_operator = |pod: &Value| object::label(pod, "app") == "gpu-operator";
     let pods = listing.objects()?.filter(is_operator);
     let running: Vec<Value> = pods.filter(arguments::is_running).collect();
     if running.is_empty() {

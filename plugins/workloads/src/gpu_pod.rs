@@ -1,8 +1,8 @@
 //! All that the bundle says of a pod that asks for a GPU.
 
 use std::collections::BTreeMap;
-use std::time::{Duration, UNIX_EPOCH};
 
+use gather_kube::{Quantity, time};
 use gather_sdk::{Container, Pod};
 
 /// DRA lets a container ask for a device class as if it were a resource.
@@ -33,10 +33,9 @@ impl GpuPod {
         if requests.is_empty() && claims.is_empty() || pod.phase == "Failed" && waiting.is_none() {
             return None;
         }
-        let created = UNIX_EPOCH + Duration::from_secs(pod.created.try_into().unwrap_or(0));
         Some(Self {
             owner: printable(pod.detail("owner").unwrap_or_default()),
-            created: humantime::format_rfc3339_seconds(created).to_string(),
+            created: time::format_rfc3339(pod.created),
             requests,
             claims,
             waiting: waiting.as_deref().map(printable),
@@ -56,7 +55,7 @@ pub(crate) fn gpu_counts(resources: &[(String, String)]) -> impl Iterator<Item =
             || name.starts_with(DEVICE_CLASS) && name.ends_with(".nvidia.com")
     };
     let of_gpus = resources.iter().filter(move |(name, _)| is_gpu(name));
-    of_gpus.map(|(name, amount)| (name.as_str(), count(amount)))
+    of_gpus.map(|(name, amount)| (name.as_str(), Quantity::parse_or_zero(amount).units()))
 }
 
 /// As the scheduler counts: an init container runs beside the sidecars before it and nothing else.
@@ -75,19 +74,6 @@ fn requests(pod: &Pod) -> Counts {
         }
     }
     peak
-}
-
-/// The server writes a whole number in its shortest form, such as `1k` for 1000.
-fn count(quantity: &str) -> u64 {
-    let suffix = quantity.trim_start_matches(|c: char| c.is_ascii_digit());
-    let digits = &quantity[..quantity.len() - suffix.len()];
-    let power = |letters: &str| Some(letters.find(suffix.chars().next()?)? as u32 + 1);
-    let scale = match suffix.strip_prefix('e').map(str::parse) {
-        Some(exponent) => 10_u64.saturating_pow(exponent.unwrap_or(0)),
-        None if suffix.ends_with('i') => 1024_u64.pow(power("KMGTPE").unwrap_or(0)),
-        None => 1000_u64.pow(power("kMGTPE").unwrap_or(0)),
-    };
-    digits.parse().unwrap_or(0_u64).saturating_mul(scale)
 }
 
 fn why_it_waits(pod: &Pod) -> Option<String> {

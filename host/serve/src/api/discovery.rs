@@ -1,9 +1,9 @@
 //! Which kinds there are, and which version of Kubernetes.
 
+use gather_kube::Json;
 use serde_json::{Value, json};
 
 use crate::Snapshot;
-use crate::json::Json;
 use crate::kinds::Kind;
 use crate::reply::{Answer, Reply};
 use crate::store::Scope;

@@ -1,10 +1,10 @@
 //! A container's log, or the reason why there is none.
 
+use gather_kube::Json;
 use jiff::SignedDuration;
 use serde_json::Value;
 
 use super::Request;
-use crate::json::Json;
 use crate::log_text::{LogText, Shape};
 use crate::reply::{Answer, Reply, TEXT};
 

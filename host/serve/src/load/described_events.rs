@@ -2,14 +2,13 @@
 
 use std::io;
 
-use jiff::Timestamp;
+use gather_kube::{Json, age};
+use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 
 use super::description::{Description, leading_cells, word_and_message};
 use super::{Loader, described_nodes};
-use crate::age;
 use crate::coverage::Part;
-use crate::json::Json;
 
 /// How the files are named, and the resource, kind and API version of what they describe.
 const SUBJECTS: [(&str, &str, &str, &str); 3] = [
@@ -79,7 +78,10 @@ fn event(row: &str, now: Timestamp) -> Option<Value> {
         }
         None => (ages, 1, ages),
     };
-    let time = |age| Some(format!("{:.0}", now.checked_sub(age::parse(age)?).ok()?));
+    let time = |age| {
+        let age = SignedDuration::from_secs(age::parse(age)?);
+        Some(format!("{:.0}", now.checked_sub(age).ok()?))
+    };
     let (source, message) = word_and_message(rest);
     Some(json!({
         "apiVersion": "v1", "kind": "Event", "type": kind, "reason": reason, "message": message,

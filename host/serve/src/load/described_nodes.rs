@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 use std::io;
 
-use jiff::Timestamp;
+use gather_kube::age;
+use jiff::{SignedDuration, Timestamp};
 use serde_json::{Map, Value, json};
 
 use super::Loader;
 use super::description::{Description, cells, leading_cells, word_and_message};
-use crate::age;
 use crate::coverage::Part;
 use crate::store::OUTLINE;
 
@@ -101,7 +101,8 @@ fn listed_node(row: &str, now: Timestamp) -> Option<(String, Value)> {
     else {
         return None;
     };
-    let created = age::parse(age).and_then(|age| now.checked_sub(age).ok());
+    let created =
+        age::parse(age).and_then(|age| now.checked_sub(SignedDuration::from_secs(age)).ok());
     let ready = match status.split(',').next() {
         Some("Ready") => json!([{"type": "Ready", "status": "True"}]),
         Some("NotReady") => json!([{"type": "Ready", "status": "False"}]),

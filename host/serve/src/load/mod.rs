@@ -12,13 +12,13 @@ use std::io::{self, BufRead, Read};
 use std::iter;
 use std::path::Path;
 
+use gather_kube::Json;
 use gather_view::View;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use crate::ServeError;
 use crate::coverage::Part;
-use crate::json::Json;
 use crate::log_index::LogIndex;
 use crate::store::{OUTLINE, Store};
 
@@ -138,7 +138,7 @@ impl Loader<'_> {
         ];
         self.latest = times
             .iter()
-            .map(|time| time.time())
+            .map(|time| time.text().parse().ok())
             .fold(self.latest, Option::max);
         self.store.add(object, resource)
     }

@@ -1,11 +1,10 @@
 //! What a bundle of must-gather.sh's says only through its file names.
 
+use gather_kube::{Json, age};
 use jiff::Timestamp;
 
 use super::Loader;
-use crate::age;
 use crate::coverage::Part;
-use crate::json::Json;
 use crate::store::Scope;
 
 /// Each list's file, its kind, and whether it covers only the operator's namespace.
@@ -89,7 +88,7 @@ pub(super) fn time_of_pod_table(loader: &Loader<'_>, namespace: &str) -> Option<
         };
         let pod = loader.store.find("pods", namespace, name)?;
         let created = pod["metadata"]["creationTimestamp"].time()?;
-        created.checked_add(age::parse(age)?).ok()
+        Timestamp::from_second(created.checked_add(age::parse(age)?)?).ok()
     };
     loader
         .lines("gpu_operand_pods.status")

@@ -1,11 +1,9 @@
 //! The columns of nodes, events, configuration and the GPU Operator's own kinds.
 
-use std::collections::BTreeSet;
-
+use gather_kube::{Json, object};
 use serde_json::Value;
 
-use super::{AGE, Column, NAME, Row, UNKNOWN, column, joined, or, or_none, wide};
-use crate::json::Json;
+use super::column::{AGE, Column, NAME, Row, UNKNOWN, column, joined, or, or_none, wide};
 use crate::store::is_outline;
 
 const STATE: Column = column("Status", |row| row.at("status.state").clone());
@@ -17,7 +15,7 @@ pub(super) fn columns(resource: &str) -> Option<Vec<Column>> {
         "nodes" => vec![
             NAME,
             column("Status", node_status),
-            column("Roles", node_roles),
+            column("Roles", |row| or_none(&object::node_roles(row.object))),
             AGE,
             column("Version", |row| row.text("status.nodeInfo.kubeletVersion")),
             wide("Internal-IP", |row| node_address(row, "InternalIP")),
@@ -44,7 +42,7 @@ pub(super) fn columns(resource: &str) -> Option<Vec<Column>> {
             wide("First Seen", |row| seen(row, &["firstTimestamp"])),
             wide("Count", |row| match row.at("series.count").as_i64() {
                 Some(count) => count.into(),
-                None => row.at("count").number().max(1).into(),
+                None => row.at("count").int().max(1).into(),
             }),
             wide(NAME.name, NAME.cell),
         ],
@@ -91,25 +89,17 @@ pub(super) fn columns(resource: &str) -> Option<Vec<Column>> {
 }
 
 fn node_status(row: &Row<'_>) -> Value {
-    let mut conditions = row.at("status.conditions").items().iter();
-    let readiness = match conditions.find(|condition| condition["type"] == "Ready") {
+    let readiness = match object::condition(row.object, "Ready") {
         Some(ready) if ready["status"] == "True" => "Ready",
         Some(_) => "NotReady",
         None if is_outline(row.object) => UNKNOWN,
         None => "Unknown",
     };
-    let cordon = (*row.at("spec.unschedulable") == true).then_some("SchedulingDisabled");
+    let cordon = row
+        .at("spec.unschedulable")
+        .flag()
+        .then_some("SchedulingDisabled");
     joined([readiness].into_iter().chain(cordon)).into()
-}
-
-fn node_roles(row: &Row<'_>) -> Value {
-    let labels = row.at("metadata.labels").pairs().into_iter();
-    let roles = labels.filter_map(|(key, value)| match key {
-        "kubernetes.io/role" => Some(value),
-        _ => key.strip_prefix("node-role.kubernetes.io/"),
-    });
-    let roles: BTreeSet<_> = roles.filter(|role| !role.is_empty()).collect();
-    or_none(&joined(roles))
 }
 
 fn node_address(row: &Row<'_>, kind: &str) -> Value {
@@ -122,7 +112,7 @@ fn node_info(row: &Row<'_>, key: &str) -> Value {
     or(row.at("status.nodeInfo")[key].text(), UNKNOWN)
 }
 
-/// The age of the first of `times` that is set. Events of the newer API have only `eventTime`.
+/// Returns the age of the first of `times` that is set. Events of the newer API have only `eventTime`.
 fn seen(row: &Row<'_>, times: &[&str]) -> Value {
     let time = times
         .iter()

@@ -1,17 +1,15 @@
 //! The tables that the API server makes for `kubectl get`.
 
 mod cluster;
+mod column;
 mod pod;
 mod workloads;
 
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use crate::age;
-use crate::json::Json;
+use self::column::{AGE, Column, NAME, Row};
 use crate::kinds::Kind;
-
-const UNKNOWN: &str = "<unknown>";
 
 pub(crate) struct Table {
     columns: Vec<Column>,
@@ -19,38 +17,6 @@ pub(crate) struct Table {
     /// `--sort-by` needs more of each object than its metadata.
     whole_objects: bool,
 }
-
-struct Column {
-    name: &'static str,
-    only_wide: bool,
-    cell: fn(&Row<'_>) -> Value,
-}
-
-/// An object as of the time of collection.
-struct Row<'a> {
-    object: &'a Value,
-    now: Timestamp,
-}
-
-const fn column(name: &'static str, cell: fn(&Row<'_>) -> Value) -> Column {
-    Column {
-        name,
-        only_wide: false,
-        cell,
-    }
-}
-
-const fn wide(name: &'static str, cell: fn(&Row<'_>) -> Value) -> Column {
-    Column {
-        only_wide: true,
-        ..column(name, cell)
-    }
-}
-
-const NAME: Column = column("Name", |row| row.at("metadata.name").clone());
-const AGE: Column = column("Age", |row| {
-    row.age(row.at("metadata.creationTimestamp")).into()
-});
 
 impl Table {
     pub(crate) fn new(kind: &Kind, now: Timestamp, whole_objects: bool) -> Self {
@@ -66,7 +32,7 @@ impl Table {
         }
     }
 
-    /// All but the rows.
+    /// Returns the table without its rows.
     pub(crate) fn head(&self) -> Value {
         let columns = self.columns.iter().map(|column| {
             let format = if column.name == NAME.name { "name" } else { "" };
@@ -80,7 +46,7 @@ impl Table {
     pub(crate) fn row(&self, mut object: Value) -> Value {
         let row = Row {
             object: &object,
-            now: self.now,
+            now: self.now.as_second(),
         };
         let cells: Value = self.columns.iter().map(|c| (c.cell)(&row)).collect();
         if !self.whole_objects {
@@ -90,44 +56,4 @@ impl Table {
         }
         Value::from_iter([("cells", cells), ("object", object)])
     }
-}
-
-impl Row<'_> {
-    fn at(&self, path: &str) -> &Value {
-        path.split('.').fold(self.object, |value, key| &value[key])
-    }
-
-    fn text(&self, path: &str) -> Value {
-        self.at(path).text().into()
-    }
-
-    fn number(&self, path: &str) -> Value {
-        self.at(path).number().into()
-    }
-
-    fn age(&self, time: &Value) -> String {
-        age::print(time.time(), self.now)
-    }
-
-    fn has_condition(&self, name: &str) -> bool {
-        let mut conditions = self.at("status.conditions").items().iter();
-        conditions.any(|condition| condition["type"] == name && condition["status"] == "True")
-    }
-}
-
-fn or(text: &str, otherwise: &str) -> Value {
-    if text.is_empty() { otherwise } else { text }.into()
-}
-
-fn or_none(text: &str) -> Value {
-    or(text, "<none>")
-}
-
-fn joined<T: AsRef<str>>(parts: impl IntoIterator<Item = T>) -> String {
-    let parts = parts.into_iter().map(|part| part.as_ref().to_owned());
-    Vec::from_iter(parts).join(",")
-}
-
-fn labels(map: &Value) -> Value {
-    or_none(&joined(map.pairs().iter().map(|(k, v)| format!("{k}={v}"))))
 }

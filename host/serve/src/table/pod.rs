@@ -1,11 +1,9 @@
 //! The columns of pods.
 
-use jiff::Timestamp;
+use gather_kube::{Json, age, object};
 use serde_json::Value;
 
-use super::{AGE, Column, NAME, Row, UNKNOWN, column, or_none, wide};
-use crate::age;
-use crate::json::Json;
+use super::column::{AGE, Column, NAME, Row, UNKNOWN, column, or_none, wide};
 use crate::store::is_outline;
 
 pub(super) fn columns() -> Vec<Column> {
@@ -28,6 +26,7 @@ pub(super) fn columns() -> Vec<Column> {
     ]
 }
 
+/// A bundle keeps only a few fields of most pods. Cells that need other fields are unknown.
 fn if_recorded(row: &Row<'_>, cell: Value) -> Value {
     if is_outline(row.object) {
         UNKNOWN.into()
@@ -43,12 +42,12 @@ fn if_states_recorded(row: &Row<'_>, cell: Value) -> Value {
     }
 }
 
-/// The statuses of a pod's containers, as far as its start has come.
+/// The statuses of the containers that a starting pod has reached.
 struct Progress<'a> {
-    /// Up to and including the one that the pod waits for.
+    /// The init containers, up to and including the one that the pod waits for.
     init: &'a [Value],
     awaited: Option<&'a Value>,
-    /// `None` until the pod has been initialized.
+    /// The other containers, or `None` until the pod has been initialized.
     app: Option<&'a [Value]>,
 }
 
@@ -56,7 +55,7 @@ impl<'a> Progress<'a> {
     fn of(row: &'a Row<'_>) -> Self {
         let init = row.at("status.initContainerStatuses").items();
         let awaited = init.iter().position(|status| {
-            // An outline has the reason and the readiness, but not the exit code or `started`.
+            // A partly recorded pod has `reason` and `ready`, but no `exitCode` or `started`.
             let ended = &status["state"]["terminated"];
             let succeeded = ended["exitCode"]
                 .as_i64()
@@ -64,7 +63,7 @@ impl<'a> Progress<'a> {
             let started = status["started"] == true || status["ready"] == true;
             !(succeeded || started && is_sidecar(row, status))
         });
-        let initialized = awaited.is_none() || row.has_condition("Initialized");
+        let initialized = awaited.is_none() || object::condition_is_true(row.object, "Initialized");
         Self {
             init: awaited.map_or(init, |index| &init[..=index]),
             awaited: awaited.map(|index| &init[index]),
@@ -79,10 +78,10 @@ impl<'a> Progress<'a> {
     }
 }
 
-/// Of a container or of its status.
+/// `container` is an entry of either the spec or the status.
 fn is_sidecar(row: &Row<'_>, container: &Value) -> bool {
     let mut specs = row.at("spec.initContainers").items().iter();
-    specs.any(|spec| spec["name"] == container["name"] && spec["restartPolicy"] == "Always")
+    specs.any(|spec| spec["name"] == container["name"] && object::is_sidecar(spec))
 }
 
 fn ready(row: &Row<'_>) -> Value {
@@ -98,13 +97,13 @@ fn ready(row: &Row<'_>) -> Value {
 fn restarts(row: &Row<'_>) -> Value {
     let Progress { init, app, .. } = Progress::of(row);
     let init = init.iter().filter(|s| app.is_none() || is_sidecar(row, s));
-    let (mut count, mut last) = (0i64, None::<Timestamp>);
+    let (mut count, mut last) = (0i64, None::<i64>);
     for status in init.chain(app.unwrap_or_default()) {
-        count = count.saturating_add(status["restartCount"].number());
+        count = count.saturating_add(status["restartCount"].int());
         last = last.max(status["lastState"]["terminated"]["finishedAt"].time());
     }
     match count != 0 && last.is_some() {
-        true => format!("{count} ({} ago)", age::print(last, row.now)).into(),
+        true => format!("{count} ({} ago)", age::format(last, row.now)).into(),
         false => count.to_string().into(),
     }
 }
@@ -123,9 +122,8 @@ fn status(row: &Row<'_>) -> String {
     }
 
     let progress = Progress::of(row);
-    let mut conditions = row.at("status.conditions").items().iter();
-    let is_gated =
-        conditions.any(|c| c["type"] == "PodScheduled" && c["reason"] == "SchedulingGated");
+    let scheduled = object::condition(row.object, "PodScheduled");
+    let is_gated = scheduled.is_some_and(|it| it["reason"] == "SchedulingGated");
     let of_pod = match (is_gated, reason) {
         (true, _) => "SchedulingGated",
         (false, "") => phase,
@@ -145,7 +143,7 @@ fn status(row: &Row<'_>) -> String {
     let status = status.unwrap_or_else(|| of_pod.to_owned());
     // One container that has finished does not make the pod finished.
     match status == "Completed" && progress.running_apps() > 0 {
-        true if row.has_condition("Ready") => "Running".to_owned(),
+        true if object::is_ready(row.object) => "Running".to_owned(),
         true => "NotReady".to_owned(),
         false => status,
     }
@@ -156,18 +154,19 @@ fn why_not_running(status: &Value) -> Option<String> {
     let reason = [waiting, ended].map(|state| state["reason"].text());
     match (
         reason.into_iter().find(|r| !r.is_empty()),
-        ended["signal"].number(),
+        ended["signal"].int(),
     ) {
         (Some(reason), _) => Some(reason.to_owned()),
         _ if !ended.is_object() => None,
-        (None, 0) => Some(format!("ExitCode:{}", ended["exitCode"].number())),
+        (None, 0) => Some(format!("ExitCode:{}", ended["exitCode"].int())),
         (None, signal) => Some(format!("Signal:{signal}")),
     }
 }
 
 fn readiness_gates(row: &Row<'_>) -> Value {
     let gates = row.at("spec.readinessGates").items();
-    let is_open = |gate: &&Value| row.has_condition(gate["conditionType"].text());
+    let is_open =
+        |gate: &&Value| object::condition_is_true(row.object, gate["conditionType"].text());
     match gates.len() {
         0 => or_none(""),
         total => format!("{}/{total}", gates.iter().filter(is_open).count()).into(),

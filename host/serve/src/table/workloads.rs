@@ -1,13 +1,15 @@
-//! The columns of what runs pods and leads to them.
+//! The columns of workload controllers and Services.
 
+use gather_kube::{Json, LabelSelector, object};
 use serde_json::Value;
 
-use super::{AGE, Column, NAME, Row, column, joined, labels, or, or_none, wide};
-use crate::json::Json;
+use super::column::{AGE, Column, NAME, Row, column, joined, labels, or, or_none, wide};
 
 const CONTAINERS: Column = wide("Containers", |row| of_containers(row, "name"));
 const IMAGES: Column = wide("Images", |row| of_containers(row, "image"));
-const SELECTOR: Column = wide("Selector", |row| selector(row.at("spec.selector")));
+const SELECTOR: Column = wide("Selector", |row| {
+    or_none(&LabelSelector::from_json(row.at("spec.selector")).to_string())
+});
 const READY_REPLICAS: Column = column("Ready", |row| {
     format!(
         "{}/{}",
@@ -81,27 +83,8 @@ fn of_containers(row: &Row<'_>, key: &str) -> Value {
     joined(containers.iter().map(|container| container[key].text())).into()
 }
 
-fn selector(selector: &Value) -> Value {
-    let equal = selector["matchLabels"].pairs().into_iter();
-    let mut terms = Vec::from_iter(equal.map(|(key, value)| (key, format!("{key}={value}"))));
-    for expression in selector["matchExpressions"].items() {
-        let key = expression["key"].text();
-        let mut values = Vec::from_iter(expression["values"].items().iter().map(Json::text));
-        values.sort_unstable();
-        let term = match expression["operator"].text() {
-            "Exists" => key.to_owned(),
-            "DoesNotExist" => format!("!{key}"),
-            operator => format!("{key} {} ({})", operator.to_lowercase(), joined(values)),
-        };
-        terms.push((key, term));
-    }
-    terms.sort_by_key(|(key, _)| *key);
-    or_none(&joined(terms.into_iter().map(|(_, term)| term)))
-}
-
 fn controller(row: &Row<'_>) -> Value {
-    let mut owners = row.at("metadata.ownerReferences").items().iter();
-    let Some(owner) = owners.find(|owner| owner["controller"] == true) else {
+    let Some(owner) = object::controller(row.object) else {
         return or_none("");
     };
     let (kind, name) = (owner["kind"].text().to_lowercase(), owner["name"].text());
@@ -127,8 +110,8 @@ fn external_addresses(row: &Row<'_>) -> Value {
 
 fn ports(row: &Row<'_>) -> Value {
     let ports = row.at("spec.ports").items().iter().map(|port| {
-        let (number, protocol) = (port["port"].number(), port["protocol"].text());
-        match port["nodePort"].number() {
+        let (number, protocol) = (port["port"].int(), port["protocol"].text());
+        match port["nodePort"].int() {
             0 => format!("{number}/{protocol}"),
             on_node => format!("{number}:{on_node}/{protocol}"),
         }

@@ -1,17 +1,8 @@
-//! From JSON to lines for people.
+//! Aligned tables for people to read.
 
 use std::io::Write;
 
-use gather_sdk::Value;
 use tabwriter::TabWriter;
-
-pub(crate) fn text(value: &Value) -> &str {
-    value.as_str().unwrap_or_default()
-}
-
-pub(crate) fn label<'a>(object: &'a Value, key: &str) -> &'a str {
-    text(&object["metadata"]["labels"][key])
-}
 
 /// A line of a table. Whatever a cell holds, it stays one cell.
 pub(crate) fn row(cells: &[&str]) -> String {
