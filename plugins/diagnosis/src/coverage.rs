@@ -6,7 +6,7 @@ use gather_sdk::analysis::findings::{checked, not_checked};
 
 use crate::fault::listed;
 use crate::fleet::{self, COMPARED, FEWEST_PEERS};
-use crate::input::{Cluster, File, Kind, Node};
+use crate::input::{Cluster, File, Kind, Node, Resource};
 use crate::scan::{Mark, Scan};
 
 pub(crate) fn report(cluster: &Cluster, scan: &Scan) {
@@ -50,7 +50,7 @@ fn objects(cluster: &Cluster) {
     let resources = || cluster.resources.iter();
     let delegated = resources().any(|it| it.delegates_driver);
     let has_drivers = resources().any(|it| it.kind == "NVIDIADriver");
-    let has_status = |it: &crate::input::Resource| it.state.is_some() || !it.conditions.is_empty();
+    let has_status = |it: &Resource| it.state.is_some() || !it.conditions.is_empty();
     whole(
         "ClusterPolicy and NVIDIADriver conditions",
         resources().any(has_status),

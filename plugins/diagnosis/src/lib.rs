@@ -1,8 +1,10 @@
 //! The default analyzer. It reads the bundle into a picture of the cluster, gathers faults from
 //! rules, state and the fleet, and reports each cause once with its symptoms under it.
 
+mod catalogue;
 mod causes;
 mod coverage;
+mod enrich;
 mod fault;
 mod fleet;
 mod input;
@@ -13,15 +15,14 @@ mod report;
 mod scan;
 mod state;
 
-use input::Cluster;
 use scan::Scan;
 
 gather_sdk::analyzer!(analyze);
 
 fn analyze() -> Result<(), String> {
-    let mut cluster = Cluster::read();
+    let mut cluster = input::load();
     let scan = Scan::run(&cluster)?;
-    cluster.learn_from(&scan);
+    enrich::cluster(&mut cluster, &scan);
 
     let mut faults = known::faults(&cluster, &scan);
     state::add_faults(&cluster, &scan, &mut faults);

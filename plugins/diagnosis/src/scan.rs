@@ -5,8 +5,8 @@ use std::rc::Rc;
 
 use gather_sdk::analysis::bundle::{self, Search};
 
+use crate::catalogue::RULES;
 use crate::input::{Cluster, Fact, Kind, Place};
-use crate::known::RULES;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Mark {

@@ -1,6 +1,6 @@
 //! DaemonSets and the operator's custom resources.
 
-use super::Files;
+use super::files::Files;
 use super::read::{Fact, Field, Place, each_object, each_row};
 use crate::layer::Operand;
 

@@ -1,8 +1,9 @@
 //! Events, from their objects or from the tables that end descriptions.
 
+use gather_kube::age;
+
+use super::files::Files;
 use super::read::{Fact, Place, cells, each_object};
-use super::{Cluster, Files, Kind, time};
-use crate::scan::{Mark, Scan};
 
 pub(crate) struct Event {
     pub(crate) warning: bool,
@@ -13,12 +14,12 @@ pub(crate) struct Event {
     pub(crate) message: Fact,
     pub(crate) time: Option<i64>,
     /// All that a description says of the time.
-    age: Option<i64>,
+    pub(crate) age: Option<i64>,
 }
 
 impl Event {
     /// From a row such as `Warning  BackOff  9d (x3 over 11d)  kubelet  Back-off restarting`.
-    pub(super) fn from_row(kind: &str, name: &str, row: &str, at: &Place) -> Option<Self> {
+    pub(crate) fn from_row(kind: &str, name: &str, row: &str, at: &Place) -> Option<Self> {
         let [level @ ("Normal" | "Warning"), reason, age, rest @ ..] = &cells(row)[..] else {
             return None;
         };
@@ -31,7 +32,7 @@ impl Event {
             name: name.to_owned(),
             message: at.says(&message.unwrap_or(rest).join(" ")),
             time: None,
-            age: time::age(age),
+            age: age.split(' ').next().and_then(age::parse),
         })
     }
 }
@@ -61,19 +62,4 @@ pub(super) fn read(files: &Files) -> Vec<Event> {
         });
     }
     events
-}
-
-pub(super) fn learn_from(cluster: &mut Cluster, scan: &Scan) {
-    for hit in scan.marked(Mark::WarningEvent) {
-        let file = &cluster.files.0[hit.file];
-        let kind = match file.kind {
-            Kind::PodDescription => "Pod",
-            _ => "DaemonSet",
-        };
-        let event = Event::from_row(kind, &file.owner, &hit.capture, &hit.last_place());
-        cluster.events.extend(event);
-    }
-    for event in &mut cluster.events {
-        event.time = event.time.or_else(|| Some(cluster.now? - event.age?));
-    }
 }

@@ -2,8 +2,12 @@
 
 use std::collections::BTreeMap;
 
+use super::cluster::Cluster;
+use super::controllers::Condition;
+use super::events::Event;
+use super::nodes::{Node, Trait};
 use super::read::{Place, cells, each_line, each_row, keyed};
-use super::{Cluster, Condition, Event, Node, Trait, time};
+use super::time;
 
 /// Fills in the nodes that no object described. Gives the node of each pod that the description
 /// lists.

@@ -1,8 +1,12 @@
 //! GPU nodes, from their objects and from what their own programs printed.
 
+use std::collections::BTreeMap;
+
+use gather_kube::Quantity;
+
+use super::controllers::Condition;
+use super::files::Files;
 use super::read::{Fact, Field, each_object};
-use super::{Cluster, Condition};
-use crate::scan::{Mark, Scan};
 
 #[derive(Default)]
 pub(crate) struct Node {
@@ -48,13 +52,10 @@ pub(crate) enum Trait {
 impl NodeResource {
     pub(crate) fn usable(&self) -> u64 {
         let allocatable = self.allocatable.as_ref();
-        allocatable.map_or(self.capacity, |fact| count(&fact.text))
+        allocatable.map_or(self.capacity, |fact| {
+            Quantity::parse_or_zero(&fact.text).units()
+        })
     }
-}
-
-/// Kubernetes writes 1000 as `1k`, which time-slicing can reach.
-fn count(quantity: &str) -> u64 {
-    quantity.replace('k', "000").parse().unwrap_or_default()
 }
 
 impl Node {
@@ -82,7 +83,7 @@ impl Node {
     }
 
     /// The first source to tell is the best one.
-    pub(super) fn note(&mut self, name: Trait, fact: Option<Fact>) {
+    pub(crate) fn note(&mut self, name: Trait, fact: Option<Fact>) {
         if let (None, Some(fact)) = (self.get(name), fact.filter(|it| !it.text.is_empty())) {
             self.traits.push((name, fact));
         }
@@ -95,7 +96,7 @@ impl Node {
         if !allocatable {
             self.resources.push(NodeResource {
                 name: name.to_owned(),
-                capacity: count(&amount.text),
+                capacity: Quantity::parse_or_zero(&amount.text).units(),
                 allocatable: None,
             });
         } else if let Some(resource) = self.resources.iter_mut().find(|it| it.name == name) {
@@ -113,11 +114,12 @@ impl Node {
     }
 }
 
-pub(super) fn read(cluster: &mut Cluster) {
+pub(super) fn read(files: &Files) -> BTreeMap<String, Node> {
     const KEEP: &str = "/metadata/name /metadata/labels /spec/unschedulable /status/conditions \
                         /status/capacity /status/allocatable /status/nodeInfo";
-    let Some(path) = cluster.files.filled("state/nodes.yaml") else {
-        return;
+    let mut nodes = BTreeMap::new();
+    let Some(path) = files.filled("state/nodes.yaml") else {
+        return nodes;
     };
     each_object(path, KEEP, &mut |object| {
         let node = from_object(&object);
@@ -126,9 +128,10 @@ pub(super) fn read(cluster: &mut Cluster) {
             || !node.resources.is_empty();
         if has_gpus {
             let name = object.text("/metadata/name");
-            cluster.nodes.insert(name.to_owned(), node);
+            nodes.insert(name.to_owned(), node);
         }
     });
+    nodes
 }
 
 fn from_object(object: &Field) -> Node {
@@ -156,66 +159,4 @@ fn from_object(object: &Field) -> Node {
     node.note(Trait::Runtime, info.fact("/containerRuntimeVersion"));
     node.note(Trait::Kubelet, info.fact("/kubeletVersion"));
     node
-}
-
-/// What `nvidia-smi` said is newer than the labels, which fill the gaps.
-pub(super) fn learn_from(cluster: &mut Cluster, scan: &Scan) {
-    for (name, node) in &mut cluster.nodes {
-        let found = |mark| scan.on_node(name, mark).map(|hit| hit.fact());
-        for (wanted, mark) in [
-            (Trait::Driver, Mark::DriverVersion),
-            (Trait::Cuda, Mark::CudaVersion),
-            (Trait::GpuCount, Mark::GpuCount),
-        ] {
-            node.note(wanted, found(mark).next());
-        }
-        let narrowest = found(Mark::PcieWidth).min_by_key(|fact| count(&fact.text));
-        node.note(Trait::PcieWidth, narrowest);
-        node.note(Trait::Vbios, joined(found(Mark::Vbios)));
-        let inactive = scan.on_node(name, Mark::InactiveLink).next();
-        let inactive = inactive.map(|hit| hit.first_place().says(&hit.count.to_string()));
-        let active = scan.on_node(name, Mark::ActiveLink).next();
-        node.note(
-            Trait::InactiveLinks,
-            inactive.or(active.map(|hit| hit.first_place().says("0"))),
-        );
-
-        note_labels(node);
-        node.note(Trait::Product, found(Mark::Product).next());
-    }
-}
-
-/// The different values, in a fixed order, at the place of the last.
-fn joined(facts: impl Iterator<Item = Fact>) -> Option<Fact> {
-    let (mut values, mut at) = (Vec::new(), None);
-    for fact in facts {
-        if let Err(index) = values.binary_search(&fact.text) {
-            values.insert(index, fact.text);
-            at = Some(fact.at);
-        }
-    }
-    Some(at?.says(&values.join(", ")))
-}
-
-fn note_labels(node: &mut Node) {
-    let label = |key: &str| node.label(&format!("nvidia.com/{key}")).cloned();
-    let parts = ["major", "minor", "rev"].map(|part| label(&format!("cuda.driver.{part}")));
-    let older = parts[0].as_ref().map(|major| {
-        let parts = Vec::from_iter(parts.iter().flatten().map(|part| part.text.as_str()));
-        major.at.says(parts.join(".").trim_end_matches('.'))
-    });
-    // With MIG, the label counts instances, or only the GPUs that have none.
-    let whole_gpus = matches!(
-        node.label_text("nvidia.com/mig.config"),
-        "" | "all-disabled"
-    );
-    let facts = [
-        (Trait::Product, label("gpu.product")),
-        (Trait::Driver, label("cuda.driver-version.full").or(older)),
-        (Trait::Cuda, label("cuda.runtime-version.full")),
-        (Trait::GpuCount, label("gpu.count").filter(|_| whole_gpus)),
-    ];
-    for (name, fact) in facts {
-        node.note(name, fact);
-    }
 }

@@ -1,7 +1,11 @@
 //! Pods from their descriptions and from kubectl's table, for a bundle that lacks their YAML.
 
+use super::cluster::Cluster;
+use super::files::Kind;
+use super::pods::{Container, Phase, Pod, Run};
 use super::read::{Place, Row, each_line, each_row, keyed};
-use super::{Cluster, Container, Kind, Phase, Pod, Run, time};
+use super::time;
+use crate::layer::Layer;
 
 pub(super) fn read(cluster: &mut Cluster) {
     let mut described = Vec::new();
@@ -122,7 +126,7 @@ fn from_row(row: &Row) -> Pod {
     pod.phase = match status {
         "Completed" => "Succeeded",
         "Evicted" | "ContainerStatusUnknown" | "UnexpectedAdmissionError" => "Failed",
-        "Error" if pod.operand.layer == crate::layer::Layer::Operator => "Failed",
+        "Error" if pod.operand.layer == Layer::Operator => "Failed",
         _ => "",
     }
     .into();

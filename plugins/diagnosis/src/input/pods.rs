@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
-use super::Cluster;
+use super::files::Files;
 use super::read::{Fact, Field, Place, each_object};
 use crate::layer::{Layer, Operand};
 
@@ -79,13 +79,6 @@ impl Container {
         let reason = &self.now.reason;
         reason.contains("Image") || reason == "RegistryUnavailable"
     }
-
-    /// It is up at this moment, between crashes.
-    pub(crate) fn flaps(&self, cluster: &Cluster) -> bool {
-        let age = cluster.age(self.last.time);
-        let recent = age.is_some_and(|age| age < 10 * super::time::MINUTE);
-        self.ready && !self.init && self.restarts >= 5 && self.last.failed() && recent
-    }
 }
 
 impl Pod {
@@ -135,7 +128,7 @@ impl Pod {
     }
 }
 
-pub(super) fn read(cluster: &mut Cluster) {
+pub(super) fn read(files: &Files) -> Vec<Pod> {
     const KEEP: &str = "/metadata/name /metadata/creationTimestamp /metadata/ownerReferences/*/name \
         /spec/nodeName /spec/affinity/nodeAffinity /spec/containers/*/image \
         /status/phase /status/message /status/conditions \
@@ -144,13 +137,13 @@ pub(super) fn read(cluster: &mut Cluster) {
         /status/containerStatuses/*/restartCount /status/initContainerStatuses/*/restartCount \
         /status/containerStatuses/*/state /status/initContainerStatuses/*/state \
         /status/containerStatuses/*/lastState /status/initContainerStatuses/*/lastState";
+    let mut pods = Vec::new();
     for path in ["gpu_operator_pod.yaml", "gpu_operand_pods.yaml"] {
-        if let Some(path) = cluster.files.filled(path).cloned() {
-            each_object(&path, KEEP, &mut |object| {
-                cluster.add_pod(from_object(&object));
-            });
+        if let Some(path) = files.filled(path) {
+            each_object(path, KEEP, &mut |object| pods.push(from_object(&object)));
         }
     }
+    pods
 }
 
 fn from_object(object: &Field) -> Pod {
@@ -231,18 +224,18 @@ fn run(state: &Field) -> Run {
 }
 
 /// Evicted pods linger for weeks beside their successors.
-pub(super) fn mark_replaced(cluster: &mut Cluster) {
+pub(super) fn mark_replaced(pods: &mut [Pod]) {
     let job = |pod: &Pod| match pod.runs_on_gpu_nodes() {
         true => format!("{} {}", pod.operand.name, pod.node),
         false => pod.operand.name.to_owned(),
     };
     let mut done = BTreeSet::new();
-    for pod in &cluster.pods {
+    for pod in pods.iter() {
         if pod.is_well() == Some(true) {
             done.insert(job(pod));
         }
     }
-    for pod in &mut cluster.pods {
+    for pod in pods {
         pod.replaced = pod.phase == "Failed" && done.contains(&job(pod));
     }
 }

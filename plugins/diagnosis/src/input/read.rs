@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use gather_kube::Json;
 use gather_sdk::analysis::bundle::{self, Line, Objects};
 use gather_sdk::analysis::findings;
 use serde_json::Value;
@@ -53,27 +54,29 @@ pub(crate) struct Field<'a> {
 
 impl<'a> Field<'a> {
     pub(crate) fn get(&self, pointer: &str) -> Self {
-        let value = self.value.pointer(pointer).unwrap_or(&Value::Null);
-        let at = self.at.field(pointer);
+        let (value, at) = (self.value_at(pointer), self.at.field(pointer));
         Self { value, at }
     }
 
+    fn value_at(&self, pointer: &str) -> &'a Value {
+        self.value.pointer(pointer).unwrap_or(&Value::Null)
+    }
+
     pub(crate) fn has(&self, pointer: &str) -> bool {
-        self.value.pointer(pointer).is_some_and(|it| !it.is_null())
+        !self.value_at(pointer).is_null()
     }
 
     pub(crate) fn text(&self, pointer: &str) -> &'a str {
-        let value = self.value.pointer(pointer);
-        value.and_then(Value::as_str).unwrap_or_default()
+        self.value_at(pointer).text()
     }
 
     pub(crate) fn number(&self, pointer: &str) -> i64 {
-        let number = self.value.pointer(pointer).and_then(Value::as_i64);
+        let number = self.value_at(pointer).as_i64();
         number.unwrap_or_else(|| self.text(pointer).parse().unwrap_or_default())
     }
 
     pub(crate) fn flag(&self, pointer: &str) -> bool {
-        self.value.pointer(pointer).and_then(Value::as_bool) == Some(true)
+        self.value_at(pointer).flag()
     }
 
     pub(crate) fn time(&self, pointer: &str) -> Option<i64> {
@@ -87,7 +90,7 @@ impl<'a> Field<'a> {
 
     pub(crate) fn items(&self, pointer: &str) -> Vec<Self> {
         let list = self.get(pointer);
-        let count = list.value.as_array().map_or(0, Vec::len);
+        let count = list.value.items().len();
         Vec::from_iter((0..count).map(|index| list.get(&format!("/{index}"))))
     }
 

@@ -1,7 +1,7 @@
 //! The pods of all namespaces that ask for a GPU.
 
+use super::files::Files;
 use super::read::{Fact, Place, each_object};
-use super::{Cluster, Files, time};
 
 pub(crate) struct Workload {
     /// `NAMESPACE/NAME`.
@@ -13,28 +13,6 @@ pub(crate) struct Workload {
     /// Why it waits or was refused.
     pub(crate) waiting: Option<Fact>,
     pub(crate) at: Place,
-}
-
-impl Workload {
-    /// A refused pod stays until someone deletes it.
-    pub(crate) fn was_refused_long_ago(&self, cluster: &Cluster) -> bool {
-        self.phase == "Failed" && cluster.age(self.created) > Some(time::DAY)
-    }
-
-    pub(crate) fn is_held_by_its_node(&self, cluster: &Cluster) -> bool {
-        const REFUSALS: [&str; 4] = [
-            "UnexpectedAdmissionError",
-            "OutOfnvidia.com",
-            "CreateContainerError",
-            "RunContainerError",
-        ];
-        let why = self.waiting.as_ref().map_or("", |why| &why.text);
-        // A large image takes minutes to pull.
-        let overdue = cluster.age(self.created) > Some(30 * time::MINUTE);
-        let refused = REFUSALS.iter().any(|reason| why.starts_with(reason));
-        (refused && !self.was_refused_long_ago(cluster))
-            || (overdue && why.starts_with("ContainerCreating"))
-    }
 }
 
 pub(super) fn read(files: &Files) -> Vec<Workload> {

@@ -1,10 +1,11 @@
 //! Whether a match still holds. A working cluster's logs are full of errors from its start.
 
+use gather_kube::time::MINUTE;
+
 use super::boots;
-use super::catalogue::{RULES, Rule, Source};
+use crate::catalogue::{RULES, Rule, Source};
 use crate::fault::Subject;
-use crate::input::time::{self, MINUTE};
-use crate::input::{Cluster, Kind, Phase, Pod};
+use crate::input::{Cluster, Kind, Phase, Pod, time};
 use crate::layer::{Layer, is_init_container};
 use crate::scan::{Hit, Mark, Scan};
 
@@ -57,7 +58,7 @@ fn cannot_start_pods(cluster: &Cluster, name: &str) -> bool {
     let mut workloads = cluster.workloads.iter();
     node.not_ready.is_some()
         || node.pods.iter().any(|&pod| is_stuck(&cluster.pods[pod]))
-        || workloads.any(|it| it.node == name && it.is_held_by_its_node(cluster))
+        || workloads.any(|it| it.node == name && cluster.is_stuck_on_node(it))
 }
 
 fn has_sandbox(pod: &Pod) -> bool {
@@ -81,7 +82,7 @@ fn of_log(cluster: &Cluster, rule: &Rule, pod: &Pod, hit: &Hit, previous: bool) 
     }
     let ready = match pod.container(&hit.container) {
         Some(it) if it.is_done() || it.now.reason == "PodInitializing" => return false,
-        Some(it) if it.flaps(cluster) => return previous || rule.lasting,
+        Some(it) if cluster.is_flapping(it) => return previous || rule.lasting,
         // On OpenShift the driver is built by a second container, which stays up when it fails.
         Some(it) if pod.operand.layer == Layer::Driver && !previous => {
             it.ready && pod.ready == Some(true)
@@ -122,7 +123,8 @@ pub(super) fn of_message(cluster: &Cluster, subject: Subject, text: &str) -> boo
 /// Events outlive the step that they held up.
 fn of_pod_message(cluster: &Cluster, pod: &Pod, text: &str) -> bool {
     if pod.is_well() == Some(true) {
-        return pod.containers.iter().any(|it| it.flaps(cluster)) && text.contains("OOMKilled");
+        return pod.containers.iter().any(|it| cluster.is_flapping(it))
+            && text.contains("OOMKilled");
     }
     let pulling = pod.containers.iter().any(|it| it.cannot_pull());
     let started = has_sandbox(pod);

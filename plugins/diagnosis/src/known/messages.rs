@@ -3,37 +3,13 @@
 //! The host's search will not do for these: kubectl folds a long message over several lines of
 //! YAML, and one file holds the messages of many objects.
 
-use std::cell::RefCell;
 use std::collections::BTreeMap;
 
-use regex_lite::Regex;
-
-use super::catalogue::{Pattern, RULES, Rule, Source};
-use super::{Gist, Match, currency, daemon_set};
+use super::currency;
+use super::rule_match::{Gist, Match};
+use crate::catalogue::{RULES, Rule, Source};
 use crate::fault::Subject;
 use crate::input::{Cluster, Event, Fact};
-
-impl Rule {
-    pub(super) fn matches(&self, text: &str) -> bool {
-        self.patterns.iter().any(|pattern| pattern.matches(text))
-    }
-}
-
-impl Pattern {
-    fn matches(&self, text: &str) -> bool {
-        thread_local! {
-            static COMPILED: RefCell<BTreeMap<&'static str, Option<Regex>>> = RefCell::default();
-        }
-        // The needles spare nearly every text a slow regex engine, chosen for its size.
-        let likely = self.needles.is_empty() || self.needles.iter().any(|it| text.contains(it));
-        likely
-            && COMPILED.with_borrow_mut(|compiled| {
-                let regex = compiled.entry(self.regex);
-                let regex = regex.or_insert_with(|| Regex::new(self.regex).ok());
-                regex.as_ref().is_some_and(|regex| regex.is_match(text))
-            })
-    }
-}
 
 #[derive(Default)]
 struct Matcher {
@@ -145,7 +121,7 @@ pub(super) fn matches(cluster: &Cluster) -> Vec<Match> {
     for (index, workload) in cluster.workloads.iter().enumerate() {
         // The check of state knows better why a pod finds no node: the cluster may be just full.
         if let (Some(why), false) = (&workload.waiting, workload.node.is_empty()) {
-            let current = !workload.was_refused_long_ago(cluster);
+            let current = !cluster.was_refused_long_ago(workload);
             matcher.look_at("", why, owner(Subject::Workload(index), current));
         }
     }
@@ -165,7 +141,7 @@ fn owner_of_event<'a>(cluster: &Cluster, event: &'a Event) -> Option<Owner<'a>> 
             let pod = cluster.pod_index(&event.name);
             Subject::Pod(pod.filter(|&pod| cluster.pods[pod].is_ours())?)
         }
-        "DaemonSet" => daemon_set(cluster, &event.name)?,
+        "DaemonSet" => Subject::DaemonSet(cluster.daemon_set_index(&event.name)?),
         "Node" => {
             let node = cluster.nodes.get(&event.name)?;
             let settled = cluster.is_well(&event.name) == Some(true) && node.cordoned.is_none();

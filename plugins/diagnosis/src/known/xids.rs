@@ -1,7 +1,7 @@
 //! The driver's numbered errors: Xids of GPUs and SXids of NVSwitches.
 
 use super::boots;
-use super::catalogue::XIDS;
+use crate::catalogue::XIDS;
 use crate::fault::{About, Fault, Role, Severity};
 use crate::input::Cluster;
 use crate::layer::Layer;

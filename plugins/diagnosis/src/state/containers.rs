@@ -1,7 +1,8 @@
 //! Containers that crash, are killed, cannot start, or wait.
 
+use gather_kube::time::{DAY, MINUTE};
+
 use crate::fault::{About, Fault, Role, Severity, Subject};
-use crate::input::time::{DAY, MINUTE};
 use crate::input::{Cluster, Container, Phase, Pod};
 use crate::layer::Layer;
 
@@ -94,7 +95,7 @@ pub(crate) fn trouble(cluster: &Cluster, container: &Container) -> Option<Troubl
         "CreateContainerError" | "PostStartHookError" => now,
         "CrashLoopBackOff" | "RunContainerError" => last,
         _ if now.failed() => now,
-        _ if container.flaps(cluster) || (between_crashes && container.restarts >= 2) => last,
+        _ if cluster.is_flapping(container) || (between_crashes && container.restarts >= 2) => last,
         _ => return None,
     };
     Some(match ended.reason.as_str() {

@@ -1,6 +1,6 @@
 //! What the custom resources and the DaemonSets report.
 
-use super::operator_source;
+use super::sources::operator_source;
 use crate::fault::{About, Fault, Role, Severity, Subject};
 use crate::input::{Cluster, Condition, Place, Resource, each_object};
 use crate::layer::Layer;

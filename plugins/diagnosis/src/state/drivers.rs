@@ -1,6 +1,6 @@
 //! Which NVIDIADriver has which node, decided as the operator does.
 
-use super::operator_source;
+use super::sources::operator_source;
 use crate::fault::{About, Fault, Severity, Subject, listed};
 use crate::input::{Cluster, Node, Place, Resource};
 use crate::layer::Layer;

@@ -6,6 +6,7 @@ mod drivers;
 mod gpus;
 pub(crate) mod holders;
 mod nodes;
+mod sources;
 pub(crate) mod upgrades;
 mod workloads;
 
@@ -14,17 +15,6 @@ pub(crate) use containers::trouble;
 use crate::fault::Fault;
 use crate::input::Cluster;
 use crate::scan::Scan;
-
-/// A file of the operator's source, at the version that these checks were taken from.
-macro_rules! operator_source {
-    ($path:literal) => {
-        concat!(
-            "https://github.com/NVIDIA/gpu-operator/blob/a22dbf671f2e26f9a1e342f8eea28e196235e110/",
-            $path
-        )
-    };
-}
-use operator_source;
 
 pub(crate) fn add_faults(cluster: &Cluster, scan: &Scan, faults: &mut Vec<Fault>) {
     gpus::add_faults(cluster, scan, faults);

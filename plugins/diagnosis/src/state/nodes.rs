@@ -1,6 +1,6 @@
 //! Nodes that are down, unlabelled, or offer fewer GPUs than they have.
 
-use super::operator_source;
+use super::sources::operator_source;
 use crate::fault::{About, Fault, Role, Severity};
 use crate::input::{Cluster, Node};
 use crate::layer::Layer;

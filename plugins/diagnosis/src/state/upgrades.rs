@@ -2,8 +2,9 @@
 
 use std::collections::BTreeMap;
 
+use gather_kube::time::MINUTE;
+
 use crate::fault::{About, Fault, Role, Severity};
-use crate::input::time::MINUTE;
 use crate::input::{Cluster, Event, Node};
 use crate::layer::Layer;
 

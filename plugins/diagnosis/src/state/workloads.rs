@@ -62,8 +62,8 @@ pub(super) fn add_faults(cluster: &Cluster, faults: &mut Vec<Fault>) {
         let fault = |about| Fault::new(about, Layer::Workload, &why.at);
         let wants_gpu = ["Insufficient nvidia.com/", "cannot allocate all claims"];
         let fault = match workload.requests.iter().find(too_many) {
-            _ if workload.was_refused_long_ago(cluster) => continue,
-            _ if workload.is_held_by_its_node(cluster) => fault(&REFUSED).role(Role::Crash),
+            _ if cluster.was_refused_long_ago(workload) => continue,
+            _ if cluster.is_stuck_on_node(workload) => fault(&REFUSED).role(Role::Crash),
             _ if !workload.node.is_empty() => fault(&OTHERWISE),
             Some((resource, _)) => fault(&IMPOSSIBLE).naming(resource).role(Role::Starved),
             None if wants_gpu.iter().any(|it| why.text.contains(it)) => {

@@ -1,5 +1,10 @@
 //! The rules and Xids of `rules/`, as `build.rs` wrote them down.
 
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+
+use regex_lite::Regex;
+
 use crate::fault::{About, Severity};
 use crate::input::Kind;
 use crate::layer::Layer;
@@ -40,6 +45,10 @@ pub(crate) enum Source {
 include!(concat!(env!("OUT_DIR"), "/catalogue.rs"));
 
 impl Rule {
+    pub(crate) fn matches(&self, text: &str) -> bool {
+        self.patterns.iter().any(|pattern| pattern.matches(text))
+    }
+
     pub(crate) fn kinds_of_file(&self) -> Vec<Kind> {
         #[rustfmt::skip]
         const FILES: [(Source, &[Kind]); 6] = [
@@ -57,5 +66,21 @@ impl Rule {
             }
         }
         kinds
+    }
+}
+
+impl Pattern {
+    fn matches(&self, text: &str) -> bool {
+        thread_local! {
+            static COMPILED: RefCell<BTreeMap<&'static str, Option<Regex>>> = RefCell::default();
+        }
+        // The needles spare nearly every text a slow regex engine, chosen for its size.
+        let likely = self.needles.is_empty() || self.needles.iter().any(|it| text.contains(it));
+        likely
+            && COMPILED.with_borrow_mut(|compiled| {
+                let regex = compiled.entry(self.regex);
+                let regex = regex.or_insert_with(|| Regex::new(self.regex).ok());
+                regex.as_ref().is_some_and(|regex| regex.is_match(text))
+            })
     }
 }

@@ -1,0 +1,91 @@
+//! Runs the readers in order of reliability, and links what they found.
+
+use std::collections::BTreeMap;
+
+use gather_sdk::analysis::bundle;
+
+use super::cluster::Cluster;
+use super::files::{self, Files, Kind};
+use super::pods::{self, Pod};
+use super::read::Place;
+use super::{controllers, events, node_text, nodes, pod_text, time, workloads};
+use crate::layer::Layer;
+
+pub(crate) fn load() -> Cluster {
+    let files = Files::list();
+    let mut cluster = Cluster {
+        now: None,
+        daemon_sets: controllers::daemon_sets(&files),
+        resources: controllers::resources(&files),
+        events: events::read(&files),
+        workloads: workloads::read(&files),
+        nodes: nodes::read(&files),
+        pods: Vec::new(),
+        pod_by_name: BTreeMap::new(),
+        files,
+    };
+    let node_of_pod = node_text::read(&mut cluster);
+    for pod in pods::read(&cluster.files) {
+        cluster.add_pod(pod);
+    }
+    pod_text::read(&mut cluster);
+    join_files(&mut cluster, &node_of_pod);
+    cluster.now = bundle::collected().or_else(|| latest_time(&cluster));
+    cluster
+}
+
+/// Gives each log its pod, and each node its pods.
+fn join_files(cluster: &mut Cluster, node_of_pod: &BTreeMap<String, String>) {
+    let is_operator = |pod: &&Pod| pod.operand.layer == Layer::Operator && !pod.finished();
+    let operator = cluster
+        .pods
+        .iter()
+        .find(is_operator)
+        .map(|it| it.name.clone());
+    for index in 0..cluster.files.0.len() {
+        let file = &mut cluster.files.0[index];
+        if !matches!(file.kind, Kind::Log | Kind::PodDescription) {
+            if !file.node.is_empty() && file.kind != Kind::Other {
+                cluster.nodes.entry(file.node.clone()).or_default();
+            }
+            continue;
+        }
+        if let (files::OPERATOR, Some(name)) = (file.owner.as_str(), &operator) {
+            file.owner.clone_from(name);
+        }
+        let (name, node) = (file.owner.clone(), file.node.clone());
+        let log = (file.kind == Kind::Log && !file.empty).then_some(file.previous);
+        let at = Place::new(&file.path, 1);
+        cluster.add_pod(Pod::new(&name, &node, &at));
+        if let Some(pod) = cluster.pod_index(&name).map(|pod| &mut cluster.pods[pod]) {
+            pod.has_files = true;
+            match log {
+                Some(true) => pod.previous_log = Some(at.path),
+                Some(false) => pod.log = Some(at.path),
+                None => {}
+            }
+        }
+    }
+    for (index, pod) in cluster.pods.iter_mut().enumerate() {
+        if pod.node.is_empty() {
+            pod.node = node_of_pod.get(&pod.name).cloned().unwrap_or_default();
+        }
+        if pod.runs_on_gpu_nodes() && !pod.node.is_empty() {
+            let node = cluster.nodes.entry(pod.node.clone()).or_default();
+            node.pods.push(index);
+        }
+    }
+    pods::mark_replaced(&mut cluster.pods);
+}
+
+/// Only what ticks by itself can stand for a clock: a restart may be the last news for a year.
+fn latest_time(cluster: &Cluster) -> Option<i64> {
+    let path = cluster.files.filled("gpu_operator_pod.log");
+    let last_line = path.and_then(|path| bundle::last_lines(path, "", 1).ok()?.pop());
+    let logged = last_line.and_then(|line| time::of_log_line(&line.text));
+    let clock = cluster.nodes.values().map(|node| node.heartbeat).max();
+    let clock = clock.flatten().max(logged)?;
+    let containers = cluster.pods.iter().flat_map(|pod| &pod.containers);
+    let changed = containers.map(|it| it.now.time.max(it.last.time)).max();
+    Some(clock).max(changed.flatten())
+}
