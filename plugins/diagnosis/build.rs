@@ -78,12 +78,12 @@ impl Catalogue {
 
     fn add_rule(&mut self, id: &str, rule: &Table) -> Result<()> {
         only_keys(rule, RULE_KEYS)?;
-        let about = self.about(id, rule, &some_texts(rule, "sources")?)?;
+        let template = self.template(id, rule, &non_empty_texts(rule, "sources")?)?;
         let layer = variant("Layer", LAYERS, text_of(rule, "layer")?)?;
-        let within = some_texts(rule, "in")?.into_iter();
+        let within = non_empty_texts(rule, "in")?.into_iter();
         let within = within.map(|source| variant("Source", SOURCES, source));
         let within = within.collect::<Result<Vec<_>>>()?.join(", ");
-        let patterns = some_texts(rule, "match")?.into_iter().map(pattern);
+        let patterns = non_empty_texts(rule, "match")?.into_iter().map(pattern);
         let patterns = patterns.collect::<Result<Vec<_>>>()?.join(", ");
         let resolved_by = texts(rule, "resolved-by")?;
         for regex in &resolved_by {
@@ -97,7 +97,7 @@ impl Catalogue {
         let [symptom, generic, lasting] = ["symptom", "generic", "lasting"]
             .map(|key| rule.get(key).and_then(Value::as_bool).unwrap_or_default());
         self.rules += &format!(
-            "Rule {{ about: {about}, layer: {layer}, within: &[{within}], \
+            "Rule {{ template: {template}, layer: {layer}, within: &[{within}], \
              patterns: &[{patterns}], resolved_by: &{resolved_by:?}, \
              symptom: {symptom}, generic: {generic}, lasting: {lasting} }},\n"
         );
@@ -106,14 +106,14 @@ impl Catalogue {
 
     fn add_xid(&mut self, id: &str, family: &str, xid: &Table, file: &Table) -> Result<()> {
         only_keys(xid, XID_KEYS)?;
-        let about = self.about(id, xid, &some_texts(file, "sources")?)?;
+        let template = self.template(id, xid, &non_empty_texts(file, "sources")?)?;
         let follows = items(xid, "follows").iter();
         let follows = Vec::from_iter(follows.map(|code| format!("{family}-{code}")));
-        self.xids += &format!("Xid {{ about: {about}, follows: &{follows:?} }},\n");
+        self.xids += &format!("Xid {{ template: {template}, follows: &{follows:?} }},\n");
         Ok(())
     }
 
-    fn about(&mut self, id: &str, table: &Table, sources: &[&str]) -> Result<String> {
+    fn template(&mut self, id: &str, table: &Table, sources: &[&str]) -> Result<String> {
         if !self.ids.insert(id.to_owned()) {
             return Err("this id is used twice".into());
         }
@@ -121,7 +121,7 @@ impl Catalogue {
         let title = text_of(table, "title")?;
         let (cause, fix) = (text_of(table, "cause")?, text_of(table, "fix")?);
         Ok(format!(
-            "About {{ id: {id:?}, severity: {severity}, title: {title:?}, cause: {cause:?}, \
+            "Template {{ id: {id:?}, severity: {severity}, title: {title:?}, cause: {cause:?}, \
              fix: {fix:?}, sources: &{sources:?} }}"
         ))
     }
@@ -129,25 +129,26 @@ impl Catalogue {
 
 fn pattern(regex: &str) -> Result<String> {
     let parsed = regex_syntax::parse(regex).map_err(|error| error.to_string())?;
-    let needles = needles(&parsed);
+    let literals = literals(&parsed);
     Ok(format!(
-        "Pattern {{ regex: {regex:?}, needles: &{needles:?} }}"
+        "Pattern {{ regex: {regex:?}, literals: &{literals:?} }}"
     ))
 }
 
-/// Texts of which every match holds one; none if that cannot be said.
-fn needles(regex: &Hir) -> Vec<String> {
+/// Returns strings of which every match contains at least one. The list is empty if there are no
+/// such strings.
+fn literals(regex: &Hir) -> Vec<String> {
     match regex.kind() {
         HirKind::Literal(literal) => Vec::from_iter(String::from_utf8(literal.0.to_vec()).ok()),
-        HirKind::Capture(group) => needles(&group.sub),
-        HirKind::Repetition(repeated) if repeated.min > 0 => needles(&repeated.sub),
+        HirKind::Capture(group) => literals(&group.sub),
+        HirKind::Repetition(repeated) if repeated.min > 0 => literals(&repeated.sub),
         HirKind::Concat(parts) => {
-            let shortest = |needles: &Vec<String>| needles.iter().map(String::len).min();
-            let best = parts.iter().map(needles).max_by_key(shortest);
+            let shortest = |literals: &Vec<String>| literals.iter().map(String::len).min();
+            let best = parts.iter().map(literals).max_by_key(shortest);
             best.unwrap_or_default()
         }
         HirKind::Alternation(branches) => {
-            let each = Vec::from_iter(branches.iter().map(needles));
+            let each = Vec::from_iter(branches.iter().map(literals));
             match each.iter().any(Vec::is_empty) {
                 true => Vec::new(),
                 false => each.concat(),
@@ -159,7 +160,7 @@ fn needles(regex: &Hir) -> Vec<String> {
 
 fn variant(enumeration: &str, words: &str, word: &str) -> Result<String> {
     if !words.split(' ').any(|known| known == word) {
-        return Err(format!("`{word}` is none of: {words}"));
+        return Err(format!("`{word}` is not one of: {words}"));
     }
     let (first, rest) = word.split_at(1);
     Ok(format!("{enumeration}::{}{rest}", first.to_uppercase()))
@@ -168,7 +169,7 @@ fn variant(enumeration: &str, words: &str, word: &str) -> Result<String> {
 fn only_keys(table: &Table, known: &str) -> Result<()> {
     let unknown = |key: &&String| !known.split(' ').any(|word| word == *key);
     match table.keys().find(unknown) {
-        Some(key) => Err(format!("`{key}` is none of: {known}")),
+        Some(key) => Err(format!("`{key}` is not one of: {known}")),
         None => Ok(()),
     }
 }
@@ -185,15 +186,15 @@ fn tables<'a>(table: &'a Table, key: &str) -> impl Iterator<Item = &'a Table> {
 fn text_of<'a>(table: &'a Table, key: &str) -> Result<&'a str> {
     let text = table.get(key).and_then(Value::as_str);
     text.filter(|text| !text.is_empty())
-        .ok_or(format!("`{key}` needs a text"))
+        .ok_or(format!("`{key}` must be a string that is not empty"))
 }
 
 fn texts<'a>(table: &'a Table, key: &str) -> Result<Vec<&'a str>> {
     let texts: Option<Vec<_>> = items(table, key).iter().map(Value::as_str).collect();
-    texts.ok_or(format!("`{key}` must be a list of texts"))
+    texts.ok_or(format!("`{key}` must be a list of strings"))
 }
 
-fn some_texts<'a>(table: &'a Table, key: &str) -> Result<Vec<&'a str>> {
+fn non_empty_texts<'a>(table: &'a Table, key: &str) -> Result<Vec<&'a str>> {
     let texts = Some(texts(table, key)?).filter(|texts| !texts.is_empty());
-    texts.ok_or(format!("`{key}` needs a list of at least one text"))
+    texts.ok_or(format!("`{key}` must list at least one string"))
 }

@@ -1,4 +1,5 @@
-//! What `gather` carries so that a plugin builds outside this repository with nothing published.
+//! The files that `gather plugin new` writes: the SDK, the WIT and the Cargo files. They are
+//! embedded in the binary, so a plugin builds outside this repository without a published SDK.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
@@ -8,12 +9,13 @@ use toml::{Table, Value};
 
 use crate::error::{BuildError, file_error};
 
-/// The SDK finds the WIT two folders above itself, here as in the repository.
+/// The SDK looks for the WIT two folders above itself, so it must be as deep as in the repository.
 const SDK_FOLDER: &str = "vendor/gather-sdk";
 const SDK_PACKAGE: &str = "gather-sdk";
 const CARGO_TOML: &str = include_str!("../template/Cargo.toml.in");
 
-/// The files of a new plugin that come from the checkout at `root`, by their path in that plugin.
+/// Reads the files for a new plugin from the checkout at `root`. The keys are their paths in that
+/// plugin.
 pub fn authors_kit(root: &Path) -> Result<BTreeMap<String, String>, BuildError> {
     let mut kit = BTreeMap::new();
     copy_folder(&root.join("wit"), "wit", &mut kit)?;
@@ -61,7 +63,8 @@ fn read_table(path: &Path) -> Result<Table, BuildError> {
     })
 }
 
-/// Spells out what the SDK's `Cargo.toml` inherits from the workspace's.
+/// Replaces each value that the SDK's `Cargo.toml` inherits from the workspace with the value
+/// itself.
 fn standalone(mut sdk: Table, top: &Table) -> Table {
     sdk.remove("lints");
     for section in ["package", "dependencies"] {
@@ -75,7 +78,8 @@ fn standalone(mut sdk: Table, top: &Table) -> Table {
     sdk
 }
 
-/// Pins the versions that the SDK was tested with. Cargo adds the plugin's own entry.
+/// Reduces the lock file to the SDK's dependencies, which pins the versions that it was tested
+/// with. Cargo adds the plugin's own entry.
 fn only_for_sdk(mut lock: Table) -> Table {
     if let Some(Value::Array(packages)) = lock.get_mut("package") {
         let mut needed = BTreeSet::new();

@@ -45,7 +45,7 @@ pub(crate) fn nodes(names: &[String], nodes_in_cluster: usize, path: &str) -> Re
     Ok(())
 }
 
-/// Where few nodes have GPUs, a list of all pods would be mostly other people's.
+/// If few nodes have GPUs, this lists pods node by node, since most pods are on other nodes.
 fn fetch_pods(names: &[String], nodes_in_cluster: usize) -> Vec<Listing> {
     let fetch = |fields: &str| Query::new("pods").fields(fields).fetch();
     if names.len() * 4 >= nodes_in_cluster {

@@ -1,4 +1,4 @@
-//! The GPU nodes, and what OpenShift and KubeVirt say of the cluster.
+//! Collects the GPU nodes, and the cluster-wide objects of OpenShift and KubeVirt.
 
 mod describe;
 

@@ -1,4 +1,4 @@
-//! What the pods of a node request, against what the node can allocate.
+//! Compares what the pods of a node request with what the node can allocate.
 
 use std::collections::BTreeMap;
 
@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use crate::page::Page;
 
-/// Listed for every node, whether or not it has them.
+/// kubectl lists these for every node, whether or not the node has them.
 const BASIC_RESOURCES: [&str; 3] = ["cpu", "memory", "ephemeral-storage"];
 
 /// A pod that has not terminated. Amounts are pairs of a resource and a quantity, such as
@@ -16,13 +16,13 @@ const BASIC_RESOURCES: [&str; 3] = ["cpu", "memory", "ephemeral-storage"];
 pub struct NodePod {
     pub namespace: String,
     pub name: String,
-    /// In Unix seconds.
+    /// The creation time, in Unix seconds.
     pub created: i64,
     /// Init containers and sidecars must be in the order of the spec.
     pub containers: Vec<NodeContainer>,
     pub overhead: Vec<(String, String)>,
-    /// From `spec.resources`. Each replaces the containers' total, as in the scheduler and in
-    /// kubectl 1.36; kubectl 1.34 overlooks them.
+    /// The pod-level amounts of `spec.resources`. Each replaces the containers' total, as in the
+    /// scheduler and in kubectl 1.36. kubectl 1.34 ignores them.
     pub pod_requests: Vec<(String, String)>,
     pub pod_limits: Vec<(String, String)>,
 }
@@ -40,7 +40,7 @@ pub struct NodeContainer {
 /// When a container runs, which decides how its amounts add to the others'.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Role {
-    /// Runs to its end before the next container starts.
+    /// An init container, which ends before the next container starts.
     Init,
     /// An init container with `restartPolicy: Always`.
     Sidecar,
@@ -99,7 +99,7 @@ impl NodePod {
         limits
     }
 
-    /// The most that the containers need at one time, starting up or running.
+    /// Returns the most that the containers need at any one time, during or after startup.
     fn peak(&self, amounts_of: fn(&NodeContainer) -> &[(String, String)]) -> Amounts<'_> {
         let [mut running, mut sidecars, mut starting] = <[Amounts<'_>; 3]>::default();
         // Apps are summed first, because a sum is written in its first term's notation.
@@ -197,7 +197,7 @@ pub(crate) fn write(page: &mut Page, node_status: &Value, pods: &[NodePod], now:
     }
 }
 
-/// An amount, and its percentage of what the node has unless the node has none.
+/// An amount, and its percentage of the node's total. There is no percentage if that total is zero.
 struct Share {
     amount: Quantity,
     percent: Option<i64>,
@@ -213,7 +213,7 @@ impl Share {
         format!("{} ({}%)", self.amount, self.percent.unwrap_or(0))
     }
 
-    /// For a pod kubectl does divide by zero, and on x86 that yields the lowest integer.
+    /// In a pod's row kubectl divides by zero, which on x86 gives the lowest integer.
     fn of_pod(&self) -> String {
         format!("{} ({}%)", self.amount, self.percent.unwrap_or(i64::MIN))
     }

@@ -25,7 +25,8 @@ const PROBES: [(&str, &str); 3] = [
     ("Startup", "startupProbe"),
 ];
 
-/// What a spec belongs to. In a template, headings and names are indented; details are not.
+/// The object that a pod spec belongs to. For a template, kubectl indents headings and names one
+/// step further, but not the details under them.
 #[derive(Clone, Copy)]
 pub(crate) enum Owner<'a> {
     Pod(&'a Value),
@@ -37,7 +38,7 @@ impl<'a> Owner<'a> {
         usize::from(self.pod().is_none())
     }
 
-    /// The line that names a container or a volume.
+    /// Writes the line that names a container or a volume.
     pub(crate) fn write_name(self, page: &mut Page, item: &Value) {
         let margin = " ".repeat(self.heading_depth());
         page.line(1, &format!("{margin}{}:", item["name"].text()));
@@ -106,7 +107,8 @@ fn write_ports(page: &mut Page, title: &str, container: &Value, number_key: &str
     page.field(2, &[title, plural].concat(), or_none(&ports.join(", ")));
 }
 
-/// For a container or a pod's spec. `depths` are those of the profile's type and of its file.
+/// `spec` is that of a container or of a pod. `depths` are the indentations of the profile's type
+/// and of its file.
 pub(crate) fn write_seccomp(page: &mut Page, depths: (usize, usize), spec: &Value) {
     let profile = &spec["securityContext"]["seccompProfile"];
     page.field_unless_empty(depths.0, "SeccompProfile", profile["type"].text());

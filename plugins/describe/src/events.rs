@@ -1,4 +1,4 @@
-//! Events: which belong to an object, and their table.
+//! Finds the events of an object, and writes their table.
 
 use std::collections::BTreeMap;
 
@@ -13,7 +13,7 @@ const MIRROR: &str = "kubernetes.io/config.mirror";
 /// The events of any number of objects, reduced to what is printed.
 #[derive(Debug, Default)]
 pub struct Events {
-    /// By [`subject_key`], in the order added.
+    /// The events for each [`subject_key`], in the order in which they were added.
     by_subject: BTreeMap<String, Vec<Event>>,
 }
 
@@ -86,7 +86,7 @@ impl Events {
     }
 }
 
-/// Works on an object's metadata and on a reference to it.
+/// Returns `NAMESPACE/NAME`, from an object's metadata or from a reference to the object.
 fn subject_key(object: &Value) -> String {
     [object["namespace"].text(), object["name"].text()].join("/")
 }

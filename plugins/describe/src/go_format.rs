@@ -1,21 +1,21 @@
-//! Go's own spellings, where they show through in kubectl's output.
+//! Formats values as Go does, for the places where kubectl prints them with Go's defaults.
 
 use gather_kube::Json;
 use serde_json::Value;
 
-/// A list of strings under `%v`.
+/// Formats a list of strings like Go's `%v`.
 pub(crate) fn slice(list: &Value) -> String {
     format!("[{}]", list.texts().join(" "))
 }
 
-/// A map of strings under `%v`.
+/// Formats a map of strings like Go's `%v`.
 pub(crate) fn map(map: &Value) -> String {
     let pairs = map.pairs().into_iter();
     let entries: Vec<_> = pairs.map(|(key, value)| [key, value].join(":")).collect();
     format!("map[{}]", entries.join(" "))
 }
 
-/// A string under `%q`.
+/// Quotes a string like Go's `%q`.
 pub(crate) fn quote(text: &str) -> String {
     let mut quoted = String::from('"');
     for character in text.chars() {
@@ -32,7 +32,8 @@ pub(crate) fn quote(text: &str) -> String {
     quoted + "\""
 }
 
-/// Go also escapes rarer format characters and unassigned ones, which takes Unicode's tables.
+/// Go also escapes rarer format characters and unassigned ones, but finding those would need
+/// Unicode's tables.
 fn is_invisible(character: char) -> bool {
     character.is_control()
         || character.is_whitespace()
@@ -42,7 +43,7 @@ fn is_invisible(character: char) -> bool {
         )
 }
 
-/// A URL as `net/url` writes it. A query in `path` is escaped like the rest of the path.
+/// Formats a URL like Go's `net/url`. A query in `path` is escaped like the rest of the path.
 pub(crate) fn url(scheme: &str, host: &str, port: &str, path: &str) -> String {
     let host = percent_encode(host, "!$&'()*+,;=:[]<>\"");
     let host = if host.contains(':') {

@@ -5,17 +5,17 @@ use serde_json::Value;
 
 use crate::page::{Page, shorten};
 
-/// In bytes. Also the limit for a CSI volume's attributes.
+/// kubectl cuts annotations and a CSI volume's attributes to this many bytes.
 pub(crate) const LONGEST_ANNOTATION: usize = 140;
 const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 
-/// Each entry as `key=value`.
+/// Formats each entry as `key=value`.
 pub(crate) fn labels(map: &Value) -> Vec<String> {
     let pairs = map.pairs().into_iter();
     pairs.map(|(key, value)| [key, value].join("=")).collect()
 }
 
-/// Each annotation as `key: value`. A long or multi-line value goes below its key.
+/// Formats each annotation as `key: value`. A long or multi-line value goes below its key.
 pub(crate) fn annotations(map: &Value) -> Vec<String> {
     let mut entries = Vec::new();
     for (key, value) in map.pairs() {

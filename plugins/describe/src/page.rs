@@ -20,7 +20,7 @@ impl Page {
     pub(crate) fn line(&mut self, depth: usize, text: &str) {
         self.text.extend(repeat_n(' ', depth * INDENT));
         for character in text.chars() {
-            // Anyone who can write an annotation could otherwise drive the reader's terminal.
+            // Escaping keeps the author of an annotation from controlling the reader's terminal.
             match character {
                 '\x1b' => self.text.push_str("^["),
                 '\r' => self.text.push_str("\\r"),
@@ -34,7 +34,7 @@ impl Page {
         self.line(depth, &cells.join("\t"));
     }
 
-    /// A row of column titles and the dashes under them.
+    /// Writes a row of column titles and the dashes under them.
     pub(crate) fn table_head(&mut self, titles: &[&str]) {
         let dashes: Vec<_> = titles.iter().map(|title| "-".repeat(title.len())).collect();
         self.row(1, titles);
@@ -51,13 +51,13 @@ impl Page {
         }
     }
 
-    /// The line above `items`, which says `<none>` if there are none.
+    /// Writes the heading for `items`, which says `<none>` if there are none.
     pub(crate) fn heading<T>(&mut self, depth: usize, name: &str, items: &[T]) {
         let none = if items.is_empty() { "\t<none>" } else { "" };
         self.line(depth, &format!("{name}:{none}"));
     }
 
-    /// A field with one value a line, or `<none>`.
+    /// Writes a field with one value on each line, or `<none>`.
     pub(crate) fn list(&mut self, depth: usize, name: &str, values: &[String]) {
         if values.is_empty() {
             self.field(depth, name, "<none>");
@@ -108,7 +108,8 @@ pub(crate) fn or_none(text: &str) -> &str {
 
 /// Cuts `text` after `limit` bytes and marks the cut.
 ///
-/// kubectl cuts through a character and prints invalid UTF-8; here the stump becomes U+FFFD.
+/// kubectl may cut through a character and print invalid UTF-8. Here such a part of a character
+/// becomes U+FFFD.
 pub(crate) fn shorten(text: &str, limit: usize) -> String {
     if text.len() <= limit {
         return text.to_owned();

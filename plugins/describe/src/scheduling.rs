@@ -30,7 +30,7 @@ pub(crate) fn write_taints(page: &mut Page, node_spec: &Value) {
     page.list(0, "Taints", &taints);
 }
 
-/// `key=value:effect`, without the parts that are empty.
+/// Formats `key=value:effect`, without the parts that are empty.
 fn key_value_effect(taint: &Value) -> String {
     let mut text = taint["key"].text().to_owned();
     for (separator, part) in [("=", taint["value"].text()), (":", taint["effect"].text())] {

@@ -4,12 +4,12 @@
 #[derive(Clone, Copy)]
 pub(crate) enum Show {
     Text,
-    /// `<none>` if absent, but empty if empty.
+    /// A missing value prints as `<none>`, and an empty one as nothing.
     TextOrNone,
     Number,
     NumberOrNone,
     Flag,
-    /// `<unset>` if zero.
+    /// A quantity, which prints as `<unset>` if it is zero.
     Size,
     Commas,
     GoSlice,

@@ -1,16 +1,17 @@
-//! The rules and Xids of `rules/`, as `build.rs` wrote them down.
+//! The rules and Xids of `rules/*.toml`, which `build.rs` has turned into Rust data.
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 
 use regex_lite::Regex;
 
-use crate::fault::{About, Severity};
+use crate::fault::{Severity, Template};
 use crate::input::Kind;
 use crate::layer::Layer;
 
+/// A known failure. `docs/diagnosis.md` explains the fields.
 pub(crate) struct Rule {
-    pub(crate) about: About,
+    pub(crate) template: Template,
     pub(crate) layer: Layer,
     pub(crate) within: &'static [Source],
     pub(crate) patterns: &'static [Pattern],
@@ -22,16 +23,17 @@ pub(crate) struct Rule {
 
 pub(crate) struct Pattern {
     pub(crate) regex: &'static str,
-    /// Every match holds one of these, unless there are none.
-    pub(crate) needles: &'static [&'static str],
+    /// Every match contains one of these strings. An empty list promises nothing.
+    pub(crate) literals: &'static [&'static str],
 }
 
 pub(crate) struct Xid {
-    pub(crate) about: About,
-    /// Ids.
+    pub(crate) template: Template,
+    /// The ids of the Xids that can cause this one.
     pub(crate) follows: &'static [&'static str],
 }
 
+/// A kind of text that a rule applies to.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Source {
     Logs,
@@ -59,7 +61,7 @@ impl Rule {
             (Source::Smi, &[Kind::Smi, Kind::DeviceUsage, Kind::BugReport]),
             (Source::Fabric, &[Kind::Fabric, Kind::BugReport]),
         ];
-        let mut kinds = vec![Kind::Loose];
+        let mut kinds = vec![Kind::ExtraText];
         for (source, files) in FILES {
             if self.within.contains(&source) {
                 kinds.extend(files);
@@ -74,8 +76,8 @@ impl Pattern {
         thread_local! {
             static COMPILED: RefCell<BTreeMap<&'static str, Option<Regex>>> = RefCell::default();
         }
-        // The needles spare nearly every text a slow regex engine, chosen for its size.
-        let likely = self.needles.is_empty() || self.needles.iter().any(|it| text.contains(it));
+        // The regex engine is small but slow, and the literals rule out nearly every text.
+        let likely = self.literals.is_empty() || self.literals.iter().any(|it| text.contains(it));
         likely
             && COMPILED.with_borrow_mut(|compiled| {
                 let regex = compiled.entry(self.regex);

@@ -1,4 +1,5 @@
-//! Tells causes from symptoms. Each fault may get one parent; the end of that chain is its root.
+//! Separates causes from symptoms. Each fault gets at most one parent that explains it, and the end
+//! of that chain is its root cause.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
@@ -7,10 +8,10 @@ use crate::fault::{Fault, Role, Severity, Subject};
 use crate::input::Cluster;
 use crate::layer::Layer;
 
-/// For each fault, the index of its root cause, which may be itself.
+/// Returns the index of each fault's root cause, which may be the fault itself.
 pub(crate) fn roots(cluster: &Cluster, faults: &[Fault]) -> Vec<usize> {
     let mut links = Links::new(cluster, faults);
-    // What sums up many faults comes last, when their roots are known.
+    // Faults that summarise others are linked last, when the roots of the others are known.
     for summaries in [false, true] {
         for (index, fault) in faults.iter().enumerate() {
             if is_summary(fault) == summaries
@@ -25,7 +26,10 @@ pub(crate) fn roots(cluster: &Cluster, faults: &[Fault]) -> Vec<usize> {
 
 fn is_summary(fault: &Fault) -> bool {
     use Role::*;
-    matches!(fault.role, Shortfall | Summary(_) | Starved | Behind(_))
+    matches!(
+        fault.role,
+        MissingPods | Summary(_) | NoFreeGpu | FollowsAnywhere(_)
+    )
 }
 
 struct Links<'a> {
@@ -34,7 +38,7 @@ struct Links<'a> {
     parents: Vec<usize>,
     by_node: BTreeMap<&'a str, Vec<usize>>,
     by_subject: BTreeMap<Subject, Vec<usize>>,
-    /// One of each sort, so that a search of the whole cluster stays short.
+    /// One fault of each kind, which keeps a search of the whole cluster short.
     samples: Vec<usize>,
 }
 
@@ -48,7 +52,7 @@ impl<'a> Links<'a> {
             by_subject: BTreeMap::new(),
             samples: Vec::new(),
         };
-        let mut sorts = BTreeSet::new();
+        let mut seen = BTreeSet::new();
         for (index, fault) in faults.iter().enumerate().filter(|(_, it)| !it.past) {
             if !fault.node.is_empty() {
                 links.by_node.entry(&fault.node).or_default().push(index);
@@ -60,10 +64,10 @@ impl<'a> Links<'a> {
                     .or_default()
                     .push(index);
             }
-            let (layer, placed) = (fault.layer as u8, fault.node.is_empty());
+            let (layer, has_no_node) = (fault.layer as u8, fault.node.is_empty());
             let owner = links.daemon_set_of(fault).unwrap_or_default();
-            if sorts.insert(format!(
-                "{} {} {layer} {placed} {owner}",
+            if seen.insert(format!(
+                "{} {} {layer} {has_no_node} {owner}",
                 fault.id, fault.title
             )) {
                 links.samples.push(index);
@@ -94,29 +98,30 @@ impl<'a> Links<'a> {
         let upstream = || best(on_node, &|it| is_upstream(it, fault));
         match fault.role {
             Role::Cause => None,
-            Role::Own => own(),
+            Role::OwnFailure => own(),
             Role::Crash => own().or_else(upstream),
             Role::Wait => own()
                 .or_else(upstream)
                 .or_else(|| anywhere(&|it| self.stops_all_nodes(it) && is_upstream(it, fault))),
-            Role::After(ids) => best(on_node, &|it| ids.contains(&it.id.as_str())),
-            Role::Behind(ids) => anywhere(&|it| ids.contains(&it.id.as_str())),
-            Role::Echo => best(on_node, &|it| is_xid(it) && it.severity >= fault.severity),
-            Role::Shortfall => own().or_else(|| self.pod_of_daemon_set(index)),
+            Role::FollowsOnNode(ids) => best(on_node, &|it| ids.contains(&it.id.as_str())),
+            Role::FollowsAnywhere(ids) => anywhere(&|it| ids.contains(&it.id.as_str())),
+            Role::RepeatsXid => best(on_node, &|it| is_xid(it) && it.severity >= fault.severity),
+            Role::MissingPods => own().or_else(|| self.pod_of_daemon_set(index)),
             Role::Summary(layer) => anywhere(&|it| match layer {
                 Some(_) => it.breaks == layer,
                 None => {
                     it.breaks.is_some() && !matches!(it.layer, Layer::Hardware | Layer::Workload)
                 }
             }),
-            Role::Starved => anywhere(&|it| {
-                let starves = |layer: Layer| layer.carries(Layer::Workload);
-                it.breaks.is_some_and(starves) || it.id == "nfd-labels-missing"
+            Role::NoFreeGpu => anywhere(&|it| {
+                let blocks_workloads = |layer: Layer| layer.can_break(Layer::Workload);
+                it.breaks.is_some_and(blocks_workloads) || it.id == "nfd-labels-missing"
             }),
         }
     }
 
-    /// The nearest of those that fit, and of those the one with the gravest and deepest root.
+    /// Picks a parent among the faults that fit. It prefers the one whose broken layer is closest,
+    /// then the one with the most severe root, then the one with the most upstream root.
     fn best(&self, index: usize, among: &[usize], fits: &dyn Fn(&Fault) -> bool) -> Option<usize> {
         let summary = is_summary(&self.faults[index]);
         let fitting = among.iter().copied();
@@ -136,7 +141,7 @@ impl<'a> Links<'a> {
     fn stops_all_nodes(&self, fault: &Fault) -> bool {
         match fault.subject {
             Subject::DaemonSet(_) | Subject::Resource(_) => true,
-            // A log that names no node.
+            // The pod is known only from a log, which names no node.
             Subject::Pod(pod) => self.cluster.pods[pod].node.is_empty(),
             Subject::None => fault.node.is_empty(),
             Subject::Workload(_) => false,
@@ -145,7 +150,7 @@ impl<'a> Links<'a> {
 
     fn pod_of_daemon_set(&self, index: usize) -> Option<usize> {
         let fault = &self.faults[index];
-        // Pods that were never created are no symptom of those that were.
+        // A failing pod does not explain why other pods were never created.
         let owner = self.daemon_set_of(fault).filter(|_| fault.breaks.is_none());
         let is_its_pod = |it: &Fault| {
             let is_down = matches!(it.subject, Subject::Pod(_)) && it.breaks.is_some();
@@ -173,7 +178,8 @@ fn is_xid(fault: &Fault) -> bool {
     fault.title.starts_with("Xid ") || fault.title.starts_with("SXid ")
 }
 
-/// Within a layer, the lower says more: a container's own words, then its state, then hearsay.
+/// Orders the faults of one layer, the most informative first: a container's own messages, then its
+/// status, then what other objects report about it.
 fn rank(fault: &Fault) -> u8 {
     match (fault.role, fault.known) {
         (Role::Crash, true) => 2,
@@ -196,18 +202,18 @@ fn explains_same_object(cause: &Fault, fault: &Fault) -> bool {
     let containers = [&cause.container, &fault.container];
     let same_container =
         containers[0] == containers[1] || containers.iter().any(|it| it.is_empty());
-    let grave_enough = match fault.role {
-        // A mere warning in its log does not account for the death of an essential container.
+    let severe_enough = match fault.role {
+        // A warning in the log does not explain why an essential container died.
         Role::Crash => cause.severity >= fault.severity || rank(cause) == 2,
         _ => cause.severity >= Severity::Warning,
     };
     let says_more = match fault.role {
-        Role::Shortfall => cause.known,
-        // A pull that fails or a kill is told by the object's status, never by its log.
-        Role::Own => rank(cause) == 0 && !cause.evidence[0].path.ends_with(".log"),
+        Role::MissingPods => cause.known,
+        // Failed pulls and OOM kills show in an object's status, never in its log.
+        Role::OwnFailure => rank(cause) == 0 && !cause.evidence[0].path.ends_with(".log"),
         _ => rank(cause) < rank(fault),
     };
-    same_object && says_more && grave_enough && (same_container || fault.role == Role::Wait)
+    same_object && says_more && severe_enough && (same_container || fault.role == Role::Wait)
 }
 
 fn is_upstream(cause: &Fault, fault: &Fault) -> bool {
@@ -218,12 +224,12 @@ fn is_upstream(cause: &Fault, fault: &Fault) -> bool {
         // The validator fails when the pod that it starts for a check does.
         let same_check = broken == Layer::Validator && fault.layer == broken;
         let is_before = cause.role != Role::Crash || cause.layer < fault.layer || !fault.known;
-        return (broken.carries(fault.layer) && is_before)
+        return (broken.can_break(fault.layer) && is_before)
             || (same_check && rank(cause) < rank(fault));
     }
     let is_peer = broken == fault.layer || cause.layer == fault.layer;
-    // What only says that GPUs are missing holds up no operand.
+    // A fault that only reports missing GPUs does not block any operand.
     let is_effect = cause.layer == Layer::Workload && fault.layer != Layer::Workload;
     let from_peer = is_peer && rank(cause) < rank(fault) && fault.layer != Layer::Monitoring;
-    !is_effect && (broken.holds_up(fault.layer) || from_peer)
+    !is_effect && (broken.can_block(fault.layer) || from_peer)
 }

@@ -1,81 +1,83 @@
-//! Says which checks had their input. Silence about the rest would read as health.
+//! Reports which checks could run. Otherwise a check that had no input would look like one that
+//! passed.
 
 use std::collections::BTreeSet;
 
 use gather_sdk::analysis::findings::{checked, not_checked};
 
-use crate::fault::listed;
+use crate::fault::short_list;
 use crate::fleet::{self, COMPARED, FEWEST_PEERS};
 use crate::input::{Cluster, File, Kind, Node, Resource};
-use crate::scan::{Mark, Scan};
+use crate::scan::{Marker, Scan};
 
 pub(crate) fn report(cluster: &Cluster, scan: &Scan) {
     objects(cluster);
     logs(cluster);
     nodes(cluster, scan);
     for (compared, _, name) in COMPARED {
-        let kinds = fleet::kinds(cluster, compared);
-        let reason = match kinds.is_empty() {
+        let peer_groups = fleet::peer_groups(cluster, compared);
+        let reason = match peer_groups.is_empty() {
             true => "the bundle does not give it for any node",
             false => "fewer than three nodes of one kind give it",
         };
-        let comparable = kinds.iter().any(|kind| kind.len() >= FEWEST_PEERS);
-        whole(&format!("The odd node by {name}"), comparable, reason);
+        let comparable = peer_groups.iter().any(|group| group.len() >= FEWEST_PEERS);
+        report_check(&format!("The odd node by {name}"), comparable, reason);
     }
     let cut = cluster.files.0.iter().filter(|file| !file.complete);
     let cut = Vec::from_iter(cut.map(|file| &*file.path));
     if !cut.is_empty() {
-        let reason = format!("these were not collected in full: {}", listed(&cut));
+        let reason = format!("these were not collected in full: {}", short_list(&cut));
         not_checked("The missing parts of incomplete files", &reason);
     }
 }
 
-fn whole(check: &str, has_input: bool, reason: &str) {
+fn report_check(check: &str, has_input: bool, reason: &str) {
     match has_input {
         true => checked(check),
         false => not_checked(check, reason),
     }
 }
 
-/// `lacking` are the nodes or pods without the input, of which `any` has some.
-fn in_part(check: &str, input: &str, any: bool, lacking: &[&str]) {
-    whole(check, any, &format!("the bundle has no {input}"));
+/// `any` says whether the bundle has the input at all. `lacking` names the nodes or pods for which
+/// it is missing.
+fn report_partial_check(check: &str, input: &str, any: bool, lacking: &[&str]) {
+    report_check(check, any, &format!("the bundle has no {input}"));
     if any && !lacking.is_empty() {
-        not_checked(check, &format!("no {input} for {}", listed(lacking)));
+        not_checked(check, &format!("no {input} for {}", short_list(lacking)));
     }
 }
 
 fn objects(cluster: &Cluster) {
-    let has = |path| cluster.files.filled(path).is_some();
+    let has = |path| cluster.files.non_empty(path).is_some();
     let resources = || cluster.resources.iter();
     let delegated = resources().any(|it| it.delegates_driver);
     let has_drivers = resources().any(|it| it.kind == "NVIDIADriver");
     let has_status = |it: &Resource| it.state.is_some() || !it.conditions.is_empty();
-    whole(
+    report_check(
         "ClusterPolicy and NVIDIADriver conditions",
         resources().any(has_status),
         "the bundle has no such object with a status",
     );
     if has_drivers || delegated || cluster.resources.is_empty() {
         let has_labels = cluster.nodes.values().any(|node| !node.labels.is_empty());
-        whole(
+        report_check(
             "NVIDIADriver node selectors",
             has_drivers && has_labels,
             "it takes nvidiadrivers.yaml and the nodes' labels",
         );
     }
-    whole(
+    report_check(
         "DaemonSets",
         has("gpu_operand_ds.yaml") || has("gpu_operand_ds.status"),
         "the bundle has neither gpu_operand_ds.yaml nor gpu_operand_ds.status",
     );
     let descriptions = [Kind::PodDescription, Kind::DaemonSetDescription];
-    whole(
+    report_check(
         "Known failures in events",
-        has("state/events.yaml") || !cluster.files.of(&descriptions).is_empty(),
+        has("state/events.yaml") || !cluster.files.of_kinds(&descriptions).is_empty(),
         "the bundle has no events and no descriptions of pods",
     );
-    whole(
+    report_check(
         "Pending GPU pods",
         has("workloads/gpu-pods.yaml"),
         "the bundle has no workloads/gpu-pods.yaml, which must-gather.sh does not write",
@@ -83,22 +85,25 @@ fn objects(cluster: &Cluster) {
 }
 
 fn logs(cluster: &Cluster) {
-    let pods = || cluster.pods.iter().filter(|pod| pod.is_ours());
+    let pods = || cluster.pods.iter().filter(|pod| pod.is_gpu_related());
     let unknown = pods().filter(|pod| pod.ready.is_none());
-    in_part(
+    report_partial_check(
         "Crash loops, OOM kills and image pulls",
         "pod status",
         pods().any(|pod| pod.ready.is_some()),
         &Vec::from_iter(unknown.map(|pod| pod.name.as_str())),
     );
-    // A pod that has started and is silent has an empty file, which is no gap.
+    // An empty file counts as a log, because a running pod may have printed nothing.
     let logs = cluster.files.0.iter().filter(|file| file.kind == Kind::Log);
     let logged = BTreeSet::from_iter(logs.map(|file| file.owner.as_str()));
     let unlogged = pods().map(|pod| pod.name.as_str());
-    in_part(
+    report_partial_check(
         "Known failures in container logs",
         "container log",
-        !cluster.files.of(&[Kind::Log, Kind::Loose]).is_empty(),
+        !cluster
+            .files
+            .of_kinds(&[Kind::Log, Kind::ExtraText])
+            .is_empty(),
         &Vec::from_iter(unlogged.filter(|pod| !logged.contains(pod))),
     );
 }
@@ -107,7 +112,7 @@ fn nodes(cluster: &Cluster, scan: &Scan) {
     let by_state = |check, input, has: &dyn Fn(&Node) -> bool| {
         let lacking = cluster.nodes.iter().filter(|(_, node)| !has(node));
         let lacking = Vec::from_iter(lacking.map(|(name, _)| name.as_str()));
-        in_part(check, input, lacking.len() < cluster.nodes.len(), &lacking);
+        report_partial_check(check, input, lacking.len() < cluster.nodes.len(), &lacking);
     };
     by_state("Node readiness", "node status", &|node| node.described);
     by_state("Allocatable GPUs", "node description", &|node| {
@@ -121,13 +126,13 @@ fn nodes(cluster: &Cluster, scan: &Scan) {
         let covered = BTreeSet::from_iter(files.iter().map(|file| file.node.as_str()));
         let nodes = cluster.nodes.keys().map(String::as_str);
         let lacking = Vec::from_iter(nodes.filter(|node| !covered.contains(node)));
-        in_part(check, input, !files.is_empty(), &lacking);
+        report_partial_check(check, input, !files.is_empty(), &lacking);
     };
-    let marked = |marks: &[Mark]| {
-        let hits = marks.iter().flat_map(|&mark| scan.marked(mark));
+    let with_marker = |markers: &[Marker]| {
+        let hits = markers.iter().flat_map(|&marker| scan.with_marker(marker));
         Vec::from_iter(hits.map(|hit| &cluster.files.0[hit.file]))
     };
-    let mut kernel_logs = cluster.files.of(&[Kind::Dmesg, Kind::BugReport]);
+    let mut kernel_logs = cluster.files.of_kinds(&[Kind::Dmesg, Kind::BugReport]);
     kernel_logs.retain(|file| !file.previous);
     by_files(
         "Xids and kernel messages",
@@ -137,16 +142,16 @@ fn nodes(cluster: &Cluster, scan: &Scan) {
     by_files(
         "Known failures of the kubelet and the runtime",
         "journal",
-        cluster.files.of(&[Kind::Journal]),
+        cluster.files.of_kinds(&[Kind::Journal]),
     );
     by_files(
         "ECC errors",
         "ECC section of `nvidia-smi -q`",
-        marked(&[Mark::MemoryReport]),
+        with_marker(&[Marker::MemoryReport]),
     );
     by_files(
         "NVLink faults",
         "list of NVLinks",
-        marked(&[Mark::ActiveLink, Mark::InactiveLink]),
+        with_marker(&[Marker::ActiveLink, Marker::InactiveLink]),
     );
 }

@@ -1,6 +1,6 @@
-//! One thing that is wrong in one place. Faults that are alike become one finding.
+//! A fault is one problem in one place. Faults with the same id and title become one finding.
 
-use crate::input::Place;
+use crate::input::Location;
 use crate::layer::Layer;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -10,8 +10,8 @@ pub(crate) enum Severity {
     Critical,
 }
 
-/// The fixed words of a rule or a check.
-pub(crate) struct About {
+/// The fixed text and the default severity of a rule or a check.
+pub(crate) struct Template {
     pub(crate) id: &'static str,
     pub(crate) severity: Severity,
     pub(crate) title: &'static str,
@@ -20,32 +20,34 @@ pub(crate) struct About {
     pub(crate) sources: &'static [&'static str],
 }
 
-/// What else a fault may be the symptom of.
+/// Decides which other faults can explain a fault, and so make it their symptom.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Role {
-    /// Nothing.
+    /// No other fault explains it.
     Cause,
-    /// A known failure of the same object, and nothing upstream: a bad image is nobody's symptom.
-    Own,
-    /// That, or a broken layer upstream on its node.
+    /// Only a known failure of the same object explains it. A wrong image name, for example, has no
+    /// upstream cause.
+    OwnFailure,
+    /// A known failure of the same object explains it, or a broken upstream layer on its node.
     Crash,
-    /// Those, or a broken layer of its own, or something that stops a layer on all nodes.
+    /// What explains a `Crash` explains it, and so does a fault in its own layer or one that stops
+    /// a layer on all nodes.
     Wait,
-    /// A fault with one of these ids on its node.
-    After(&'static [&'static str]),
-    /// A fault with one of these ids on any node.
-    Behind(&'static [&'static str]),
-    /// A critical Xid on its node, which it repeats in other words.
-    Echo,
-    /// Whatever stops a pod of its DaemonSet.
-    Shortfall,
-    /// Whatever stops an operand, of this layer or of any.
+    /// A fault on its node with one of these ids explains it.
+    FollowsOnNode(&'static [&'static str]),
+    /// A fault on any node with one of these ids explains it.
+    FollowsAnywhere(&'static [&'static str]),
+    /// An Xid on its node explains it, if that Xid is at least as severe.
+    RepeatsXid,
+    /// A fault that stops a pod of its DaemonSet explains it.
+    MissingPods,
+    /// A fault that stops an operand of this layer explains it. `None` stands for any layer.
     Summary(Option<Layer>),
-    /// Whatever takes GPUs out of service.
-    Starved,
+    /// A fault that takes GPUs out of service explains it.
+    NoFreeGpu,
 }
 
-/// An index into one of the cluster's lists.
+/// The object that a fault is about, as an index into one of the cluster's lists.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Subject {
     None,
@@ -57,39 +59,39 @@ pub(crate) enum Subject {
 
 #[derive(Clone)]
 pub(crate) struct Fault {
-    pub(crate) about: &'static About,
+    pub(crate) template: &'static Template,
     pub(crate) id: String,
     pub(crate) title: String,
     pub(crate) severity: Severity,
-    /// A sentence on this one place, which is added to the cause.
+    /// A sentence about this occurrence, which is appended to the template's cause.
     pub(crate) detail: String,
-    /// Where it shows.
+    /// The layer in which the fault shows.
     pub(crate) layer: Layer,
-    /// The layer that is out of service because of it.
+    /// The layer that the fault puts out of service.
     pub(crate) breaks: Option<Layer>,
     pub(crate) role: Role,
-    /// From the catalogue, and not from a check of state.
+    /// Whether a rule of the catalogue found the fault, rather than a check of state.
     pub(crate) known: bool,
-    /// Something later shows that it is over.
+    /// Whether later evidence shows that the fault is over.
     pub(crate) past: bool,
-    /// Empty for the whole cluster, and where the bundle does not say.
+    /// The name is empty if the fault is cluster-wide or its node is unknown.
     pub(crate) node: String,
     pub(crate) subject: Subject,
     pub(crate) container: String,
-    pub(crate) evidence: Vec<Place>,
-    /// The container's last lines are evidence too.
-    pub(crate) with_last_lines: bool,
-    /// The processes that hold the node's GPUs may be in its way.
-    pub(crate) with_holders: bool,
+    pub(crate) evidence: Vec<Location>,
+    /// Whether the container's last log lines are added as evidence.
+    pub(crate) show_last_lines: bool,
+    /// Whether the finding lists the processes and pods that hold the node's GPUs.
+    pub(crate) show_holders: bool,
 }
 
 impl Fault {
-    pub(crate) fn new(about: &'static About, layer: Layer, evidence: &Place) -> Self {
+    pub(crate) fn new(template: &'static Template, layer: Layer, evidence: &Location) -> Self {
         Self {
-            about,
-            id: about.id.to_owned(),
-            title: about.title.to_owned(),
-            severity: about.severity,
+            template,
+            id: template.id.to_owned(),
+            title: template.title.to_owned(),
+            severity: template.severity,
             detail: String::new(),
             layer,
             breaks: None,
@@ -100,8 +102,8 @@ impl Fault {
             subject: Subject::None,
             container: String::new(),
             evidence: vec![evidence.clone()],
-            with_last_lines: false,
-            with_holders: false,
+            show_last_lines: false,
+            show_holders: false,
         }
     }
 
@@ -116,7 +118,7 @@ impl Fault {
     }
 
     /// Fills the title's next `{}`.
-    pub(crate) fn naming(mut self, name: &str) -> Self {
+    pub(crate) fn fill_title(mut self, name: &str) -> Self {
         self.title = self.title.replacen("{}", name, 1);
         self
     }
@@ -141,7 +143,7 @@ impl Fault {
         self
     }
 
-    /// Turns it into history, which explains nothing and is explained by nothing.
+    /// Marks the fault as over. It is then neither a cause nor a symptom of other faults.
     pub(crate) fn into_past(mut self) -> Self {
         (self.past, self.severity) = (true, Severity::Info);
         (self.role, self.breaks) = (Role::Cause, None);
@@ -149,8 +151,8 @@ impl Fault {
     }
 }
 
-/// Such as `a, b, c and 4 more`.
-pub(crate) fn listed(names: &[&str]) -> String {
+/// Lists the first five names, as in `a, b, c, d, e and 4 more`.
+pub(crate) fn short_list(names: &[&str]) -> String {
     const SHOWN: usize = 5;
     match names.split_at_checked(SHOWN) {
         Some((shown, rest)) if !rest.is_empty() => {

@@ -1,17 +1,17 @@
-//! The odd node among those of its kind.
+//! Finds nodes that differ from most nodes with the same hardware.
 
 use std::collections::BTreeMap;
 
-use crate::fault::{About, Fault, Role, Severity};
-use crate::input::{Cluster, Fact, Node, Trait};
+use crate::fault::{Fault, Role, Severity, Template};
+use crate::input::{Cluster, Fact, Node, Property};
 use crate::layer::Layer;
 use crate::state::upgrades::is_upgrading;
 
-/// With two nodes that differ, nothing says which is the odd one.
+/// If there are only two nodes and they differ, nothing shows which one is wrong.
 pub(crate) const FEWEST_PEERS: usize = 3;
 
-const fn odd_version(id: &'static str, severity: Severity, title: &'static str) -> About {
-    About {
+const fn odd_version(id: &'static str, severity: Severity, title: &'static str) -> Template {
+    Template {
         id,
         severity,
         title,
@@ -22,28 +22,28 @@ const fn odd_version(id: &'static str, severity: Severity, title: &'static str) 
     }
 }
 
-static DRIVER: About = odd_version(
+static DRIVER: Template = odd_version(
     "odd-driver-version",
     Severity::Warning,
     "Driver {}, where similar nodes have {}",
 );
-static KERNEL: About = odd_version(
+static KERNEL: Template = odd_version(
     "odd-kernel-version",
     Severity::Info,
     "Kernel {}, where similar nodes have {}",
 );
-static RUNTIME: About = odd_version(
+static RUNTIME: Template = odd_version(
     "odd-runtime-version",
     Severity::Info,
     "Container runtime {}, where similar nodes have {}",
 );
-static VBIOS: About = odd_version(
+static VBIOS: Template = odd_version(
     "odd-vbios-version",
     Severity::Info,
     "VBIOS {}, where similar nodes have {}",
 );
 
-static GPU_COUNT: About = About {
+static GPU_COUNT: Template = Template {
     id: "odd-gpu-count",
     severity: Severity::Warning,
     title: "{} GPUs, where similar nodes have {}",
@@ -53,7 +53,7 @@ static GPU_COUNT: About = About {
     sources: &[],
 };
 
-static PCIE_WIDTH: About = About {
+static PCIE_WIDTH: Template = Template {
     id: "odd-pcie-width",
     severity: Severity::Warning,
     title: "A GPU has {} PCIe lanes, where those of similar nodes have {}",
@@ -63,7 +63,7 @@ static PCIE_WIDTH: About = About {
     sources: &[],
 };
 
-static LINKS: About = About {
+static LINKS: Template = Template {
     id: "nvlinks-inactive",
     severity: Severity::Warning,
     title: "{} NVLinks are inactive, where similar nodes have {} such",
@@ -73,20 +73,20 @@ static LINKS: About = About {
     sources: &[],
 };
 
-static LONE_LINKS: About = About {
+static UNEVEN_LINKS: Template = Template {
     title: "Some GPUs of the node have more inactive NVLinks than others",
     ..LINKS
 };
 
 #[rustfmt::skip]
-pub(crate) static COMPARED: [(Trait, &About, &str); 7] = [
-    (Trait::GpuCount, &GPU_COUNT, "GPU count"),
-    (Trait::PcieWidth, &PCIE_WIDTH, "PCIe width"),
-    (Trait::InactiveLinks, &LINKS, "NVLink state"),
-    (Trait::Driver, &DRIVER, "driver version"),
-    (Trait::Kernel, &KERNEL, "kernel version"),
-    (Trait::Runtime, &RUNTIME, "runtime version"),
-    (Trait::Vbios, &VBIOS, "VBIOS version"),
+pub(crate) static COMPARED: [(Property, &Template, &str); 7] = [
+    (Property::GpuCount, &GPU_COUNT, "GPU count"),
+    (Property::PcieWidth, &PCIE_WIDTH, "PCIe width"),
+    (Property::InactiveLinks, &LINKS, "NVLink state"),
+    (Property::Driver, &DRIVER, "driver version"),
+    (Property::Kernel, &KERNEL, "kernel version"),
+    (Property::Runtime, &RUNTIME, "runtime version"),
+    (Property::Vbios, &VBIOS, "VBIOS version"),
 ];
 
 pub(crate) struct Member<'a> {
@@ -95,53 +95,54 @@ pub(crate) struct Member<'a> {
     value: &'a Fact,
 }
 
-/// The nodes that tell this trait, grouped by what should make them agree on it.
-pub(crate) fn kinds(cluster: &Cluster, compared: Trait) -> Vec<Vec<Member<'_>>> {
-    let mut kinds = BTreeMap::<String, Vec<Member>>::new();
+/// Groups the nodes for which this property is known. The nodes of a group should all have the same
+/// value.
+pub(crate) fn peer_groups(cluster: &Cluster, compared: Property) -> Vec<Vec<Member<'_>>> {
+    let mut peer_groups = BTreeMap::<String, Vec<Member>>::new();
     for (name, node) in &cluster.nodes {
         let Some(value) = node.get(compared) else {
             continue;
         };
-        let product = node.get(Trait::Product).map_or("", |fact| &fact.text);
-        // GFD writes dashes for spaces, and adds how the GPU is shared.
+        let product = node.get(Property::Product).map_or("", |fact| &fact.text);
+        // GPU Feature Discovery replaces spaces with dashes, and appends how the GPU is shared.
         let product = product.replace(' ', "-").replace("-SHARED", "");
-        let mut kind = product.split("-MIG-").next().unwrap_or_default().to_owned();
-        kind += node.label_text("node.kubernetes.io/instance-type");
-        kind += node.label_text("nvidia.com/gpu.machine");
-        kind += match compared {
-            Trait::Driver => node.label_text("nvidia.com/gpu-operator.driver.owner"),
+        let mut group_key = product.split("-MIG-").next().unwrap_or_default().to_owned();
+        group_key += node.label_text("node.kubernetes.io/instance-type");
+        group_key += node.label_text("nvidia.com/gpu.machine");
+        group_key += match compared {
+            Property::Driver => node.label_text("nvidia.com/gpu-operator.driver.owner"),
             // MIG turns NVLink off.
-            Trait::InactiveLinks => node.label_text("nvidia.com/mig.config"),
+            Property::InactiveLinks => node.label_text("nvidia.com/mig.config"),
             _ => "",
         };
         let member = Member { name, node, value };
-        kinds.entry(kind).or_default().push(member);
+        peer_groups.entry(group_key).or_default().push(member);
     }
-    kinds.into_values().collect()
+    peer_groups.into_values().collect()
 }
 
 pub(crate) fn add_faults(cluster: &Cluster, faults: &mut Vec<Fault>) {
-    for (compared, about, _) in COMPARED {
-        for members in kinds(cluster, compared) {
+    for (compared, template, _) in COMPARED {
+        for members in peer_groups(cluster, compared) {
             let Some(usual) = majority(&members) else {
-                if compared == Trait::InactiveLinks {
+                if compared == Property::InactiveLinks {
                     faults.extend(members.iter().filter_map(uneven_links));
                 }
                 continue;
             };
             let upgrading = members.iter().any(|member| is_upgrading(member.node));
             for member in members.iter().filter(|it| it.value.text != usual.text) {
-                let mut fault = odd(about, member, usual);
+                let mut fault = odd(template, member, usual);
                 let number = |fact: &Fact| fact.text.parse::<u32>().unwrap_or_default();
                 let fewer = number(member.value) < number(usual);
                 let harmless = match compared {
-                    Trait::GpuCount | Trait::PcieWidth => !fewer,
-                    Trait::InactiveLinks => fewer,
+                    Property::GpuCount | Property::PcieWidth => !fewer,
+                    Property::InactiveLinks => fewer,
                     _ => upgrading,
                 };
                 if harmless {
                     fault.severity = Severity::Info;
-                } else if compared == Trait::GpuCount {
+                } else if compared == Property::GpuCount {
                     fault.role = Role::Wait;
                 }
                 faults.push(fault);
@@ -160,20 +161,21 @@ fn majority<'a>(members: &[Member<'a>]) -> Option<&'a Fact> {
     usual.filter(|_| members.len() >= FEWEST_PEERS)
 }
 
-fn odd(about: &'static About, member: &Member, usual: &Fact) -> Fault {
-    let mut fault = Fault::new(about, Layer::Hardware, &member.value.at)
+fn odd(template: &'static Template, member: &Member, usual: &Fact) -> Fault {
+    let mut fault = Fault::new(template, Layer::Hardware, &member.value.at)
         .on(member.name)
-        .naming(&member.value.text)
-        .naming(&usual.text);
+        .fill_title(&member.value.text)
+        .fill_title(&usual.text);
     fault.evidence.push(usual.at.clone());
     fault
 }
 
-/// Without peers, only asymmetry shows a fault: many designs leave links unused on every GPU.
+/// Many machines leave some links unused on every GPU. So with no other node to compare, only a
+/// difference between the node's own GPUs is a fault.
 fn uneven_links(member: &Member) -> Option<Fault> {
     let inactive: u32 = member.value.text.parse().ok()?;
-    let gpus: u32 = member.node.get(Trait::GpuCount)?.text.parse().ok()?;
+    let gpus: u32 = member.node.get(Property::GpuCount)?.text.parse().ok()?;
     let mig = member.node.label_text("nvidia.com/mig.config");
     let uneven = inactive.checked_rem(gpus)? != 0 && matches!(mig, "" | "all-disabled");
-    uneven.then(|| Fault::new(&LONE_LINKS, Layer::Hardware, &member.value.at).on(member.name))
+    uneven.then(|| Fault::new(&UNEVEN_LINKS, Layer::Hardware, &member.value.at).on(member.name))
 }

@@ -1,6 +1,7 @@
-//! The layers of a GPU node, which of them waits on which, and where each operand belongs.
+//! The layers of a GPU node's software, how they depend on each other, and the layer of each
+//! operand. An operand is a component that the GPU Operator deploys.
 
-/// Upstream first.
+/// The layers are ordered from upstream to downstream.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Layer {
     Hardware,
@@ -19,7 +20,7 @@ pub(crate) enum Layer {
 
 impl Layer {
     /// Whether `later` can fail merely because this layer is broken.
-    pub(crate) fn carries(self, later: Self) -> bool {
+    pub(crate) fn can_break(self, later: Self) -> bool {
         use Layer::*;
         match self {
             Node => later > Node,
@@ -32,25 +33,31 @@ impl Layer {
         }
     }
 
-    /// Whether `later` can be kept from starting. The validator only opens the gate for others.
-    pub(crate) fn holds_up(self, later: Self) -> bool {
+    /// Whether this layer can keep `later` from starting. Other operands wait for the validator,
+    /// but do not need it once they run.
+    pub(crate) fn can_block(self, later: Self) -> bool {
         use Layer::*;
-        self.carries(later) || (self == Validator && matches!(later, Mig | Plugin | Monitoring))
+        self.can_break(later) || (self == Validator && matches!(later, Mig | Plugin | Monitoring))
     }
 }
 
 pub(crate) struct Operand {
-    /// A part of its pods' and its DaemonSet's names. Labels would not do: a log has only a name.
-    mark: &'static str,
+    /// Its pods and its DaemonSet have this in their names. Labels cannot be used, because for some
+    /// pods the bundle has only a log file's name.
+    name_part: &'static str,
     pub(crate) name: &'static str,
     pub(crate) layer: Layer,
 }
 
-const fn operand(mark: &'static str, name: &'static str, layer: Layer) -> Operand {
-    Operand { mark, name, layer }
+const fn operand(name_part: &'static str, name: &'static str, layer: Layer) -> Operand {
+    Operand {
+        name_part,
+        name,
+        layer,
+    }
 }
 
-/// The first match counts.
+/// The first entry that matches a name is used.
 static OPERANDS: &[Operand] = &[
     operand("node-feature-discovery", "NFD", Layer::Nfd),
     operand("nfd-", "NFD", Layer::Nfd),
@@ -77,22 +84,22 @@ static OPERANDS: &[Operand] = &[
     operand("-driver-", "driver", Layer::Driver),
 ];
 
-/// What shares the operator's namespace and is none of the above.
+/// Stands for any other pod in the operator's namespace.
 pub(crate) static OTHER: Operand = operand("", "other", Layer::Workload);
 
 impl Operand {
     pub(crate) fn named(name: &str) -> &'static Self {
         // The namespace may be kube-system, where storage drivers run.
-        let foreign = |it: &Self| it.mark == "-driver-" && !name.contains("nvidia");
-        let found = OPERANDS.iter().find(|it| name.contains(it.mark));
+        let foreign = |it: &Self| it.name_part == "-driver-" && !name.contains("nvidia");
+        let found = OPERANDS.iter().find(|it| name.contains(it.name_part));
         found.filter(|it| !foreign(it)).unwrap_or(&OTHER)
     }
 
     pub(crate) fn is_known(&self) -> bool {
-        !self.mark.is_empty()
+        !self.name_part.is_empty()
     }
 
-    /// Whether GPUs are unusable, or unproven, without it.
+    /// Whether GPUs are unusable or not validated without this operand.
     pub(crate) fn is_essential(&self) -> bool {
         use Layer::*;
         !matches!(self.layer, Nfd | Mig | Monitoring | Workload)
@@ -107,7 +114,7 @@ impl Operand {
     }
 }
 
-/// For a container that the bundle knows only from its log.
+/// Guesses by name, for a container of which the bundle has only a log.
 pub(crate) fn is_init_container(name: &str) -> bool {
     name.ends_with("-validation") || name.ends_with("-init") || name == "k8s-driver-manager"
 }

@@ -1,5 +1,9 @@
-//! The default analyzer. It reads the bundle into a picture of the cluster, gathers faults from
-//! rules, state and the fleet, and reports each cause once with its symptoms under it.
+//! The default analyzer.
+//!
+//! `input` reads the bundle into a model of the cluster, and `scan` searches its text once. Faults
+//! then come from three places: the rules of the `catalogue` (`known`), checks of object status
+//! (`state`), and comparisons between similar nodes (`fleet`). `causes` finds the root cause of
+//! each fault, and `report` prints each root cause once, with its symptoms under it.
 
 mod catalogue;
 mod causes;

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use gather_sdk::analysis::findings::{event, health, version};
 
 use crate::fault::{Fault, Severity};
-use crate::input::{Cluster, Kind, Pod, Trait, each_object};
+use crate::input::{Cluster, Kind, Pod, Property, each_object};
 use crate::layer::Layer;
 use crate::state::trouble;
 
@@ -18,7 +18,7 @@ pub(crate) fn report(cluster: &Cluster, faults: &[Fault]) {
 
 fn node_cells(cluster: &Cluster, faults: &[Fault]) {
     let mut gpus = BTreeMap::<&str, (&str, &str)>::new();
-    for file in cluster.files.of(&[Kind::Dmesg, Kind::BugReport]) {
+    for file in cluster.files.of_kinds(&[Kind::Dmesg, Kind::BugReport]) {
         if !file.previous {
             gpus.insert(&file.node, ("ready", "No critical fault found"));
         }
@@ -43,7 +43,8 @@ fn node_cells(cluster: &Cluster, faults: &[Fault]) {
 }
 
 fn operand_cells(cluster: &Cluster) {
-    // Columns in the order in which operands start; of two pods in a cell, the worse.
+    // Columns are in the order in which operands start. If two pods share a cell, the worse one is
+    // shown.
     let mut cells = BTreeMap::new();
     for (name, node) in &cluster.nodes {
         let pods = node.pods.iter().map(|&pod| &cluster.pods[pod]);
@@ -73,12 +74,12 @@ enum State {
 fn cell(cluster: &Cluster, pod: &Pod) -> (State, String) {
     let containers = || pod.containers.iter();
     let failing = containers().find(|it| trouble(cluster, it).is_some());
-    let held_up = containers().find(|it| !it.ready && !it.is_done());
-    let (state, container) = match pod.is_well() {
+    let blocked = containers().find(|it| !it.ready && !it.is_done());
+    let (state, container) = match pod.is_healthy() {
         None => (State::Unknown, None),
         _ if pod.finished() => (State::Ready, None),
         _ if failing.is_some() || pod.phase == "Failed" => (State::Failing, failing),
-        Some(false) => (State::Waiting, held_up),
+        Some(false) => (State::Waiting, blocked),
         Some(true) => (State::Ready, None),
     };
     let mut detail = pod.name.clone();
@@ -109,7 +110,7 @@ fn timeline(cluster: &Cluster) {
             event(time, kind, node, &subject, &text);
         }
     }
-    for pod in cluster.pods.iter().filter(|pod| pod.is_ours()) {
+    for pod in cluster.pods.iter().filter(|pod| pod.is_gpu_related()) {
         for container in pod.containers.iter().filter(|it| it.restarts > 0) {
             let (name, last) = (&container.name, &container.last);
             if let (Some(time), Some(code)) = (last.time, last.exit_code) {
@@ -123,7 +124,7 @@ fn timeline(cluster: &Cluster) {
 }
 
 fn versions(cluster: &Cluster) {
-    if let Some(path) = cluster.files.filled("openshift_version.yaml") {
+    if let Some(path) = cluster.files.non_empty("openshift_version.yaml") {
         const RELEASE: &str = "/status/desired/version";
         each_object(path, RELEASE, &mut |object| {
             if object.has(RELEASE) {
@@ -132,14 +133,14 @@ fn versions(cluster: &Cluster) {
         });
     }
     for (component, wanted) in [
-        ("GPU", Trait::Product),
-        ("Driver", Trait::Driver),
-        ("CUDA", Trait::Cuda),
-        ("VBIOS", Trait::Vbios),
-        ("Kernel", Trait::Kernel),
-        ("Operating system", Trait::Os),
-        ("Container runtime", Trait::Runtime),
-        ("Kubelet", Trait::Kubelet),
+        ("GPU", Property::Product),
+        ("Driver", Property::Driver),
+        ("CUDA", Property::Cuda),
+        ("VBIOS", Property::Vbios),
+        ("Kernel", Property::Kernel),
+        ("Operating system", Property::Os),
+        ("Container runtime", Property::Runtime),
+        ("Kubelet", Property::Kubelet),
     ] {
         for (name, node) in &cluster.nodes {
             if let Some(fact) = node.get(wanted) {

@@ -1,4 +1,4 @@
-//! Turns faults into findings: alike ones together, and symptoms under their cause.
+//! Turns faults into findings. Equal faults are grouped, and symptoms go under their cause.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
@@ -7,7 +7,7 @@ use gather_sdk::analysis::bundle;
 use gather_sdk::analysis::findings::Finding;
 
 use crate::fault::{Fault, Role, Severity, Subject};
-use crate::input::{Cluster, Phase, Place};
+use crate::input::{Cluster, Location, Phase};
 use crate::state::holders;
 
 const MOST_EVIDENCE: usize = 16;
@@ -30,7 +30,7 @@ impl<'a> Groups<'a> {
         self.0.entry(key).or_default()
     }
 
-    /// Upstream first. The host then sorts by severity.
+    /// Lists upstream groups first. The host then sorts the findings by severity.
     fn in_order(&self) -> impl Iterator<Item = &Group<'a>> {
         let mut ordered = BTreeMap::new();
         for (index, group) in self.0.values().enumerate() {
@@ -43,14 +43,14 @@ impl<'a> Groups<'a> {
 }
 
 pub(crate) fn findings(cluster: &Cluster, faults: &[Fault], roots: &[usize]) {
-    let place = |fault: &Fault| format!("{} {}", fault.id, fault.node);
+    let key = |fault: &Fault| format!("{} {}", fault.id, fault.node);
     let mut current = BTreeSet::new();
     for fault in faults.iter().filter(|fault| !fault.past) {
-        current.insert(place(fault));
+        current.insert(key(fault));
     }
     let mut groups = Groups::default();
     for (fault, &root) in faults.iter().zip(roots) {
-        if fault.past && current.contains(&place(fault)) {
+        if fault.past && current.contains(&key(fault)) {
             continue;
         }
         let root = &faults[root];
@@ -82,13 +82,17 @@ impl<'a> Group<'a> {
             false => first.title.clone(),
         };
         let finding = Finding::new(&first.id, severity, &title);
-        finding.fix(first.about.fix);
-        first.about.sources.iter().for_each(|it| finding.source(it));
+        finding.fix(first.template.fix);
+        first
+            .template
+            .sources
+            .iter()
+            .for_each(|it| finding.source(it));
         for node in self.nodes() {
             finding.node(node);
         }
 
-        let (mut cause, mut evidence) = (vec![first.about.cause.to_owned()], self.evidence());
+        let (mut cause, mut evidence) = (vec![first.template.cause.to_owned()], self.evidence());
         if first.past {
             cause.push("It is over: it was followed by a success, a restart or a reboot.".into());
         } else if is_root && first.role == Role::Crash && !first.known {
@@ -96,23 +100,23 @@ impl<'a> Group<'a> {
         }
         cause.extend(self.details());
         let without_lines = evidence.len();
-        let with_last_lines = self.faults.iter().filter(|fault| fault.with_last_lines);
-        for fault in with_last_lines.take(if is_root { 2 } else { 1 }) {
+        let show_last_lines = self.faults.iter().filter(|fault| fault.show_last_lines);
+        for fault in show_last_lines.take(if is_root { 2 } else { 1 }) {
             evidence.extend(last_lines(cluster, fault));
         }
-        if first.with_last_lines && first.role != Role::Wait && evidence.len() == without_lines {
+        if first.show_last_lines && first.role != Role::Wait && evidence.len() == without_lines {
             cause.push("The bundle has no output of that run.".into());
         }
         if is_root {
-            let blocked = self.with_symptoms().filter(|fault| fault.with_holders);
+            let blocked = self.with_symptoms().filter(|fault| fault.show_holders);
             let nodes = distinct(blocked.map(|fault| fault.node.as_str()), MOST_DETAILS);
-            for (sentence, places) in nodes.iter().filter_map(|it| holders::of(cluster, it)) {
+            for (sentence, locations) in nodes.iter().filter_map(|it| holders::of(cluster, it)) {
                 cause.push(sentence);
-                evidence.extend(places.into_iter().take(MOST_DETAILS));
+                evidence.extend(locations.into_iter().take(MOST_DETAILS));
             }
         }
         finding.cause(&cause.join(" "));
-        for Place {
+        for Location {
             path,
             line,
             pointer,
@@ -131,26 +135,27 @@ impl<'a> Group<'a> {
         self.faults.iter().chain(symptoms).copied()
     }
 
-    /// A cause is as grave as a dead pod or a broken GPU under it, so that none is buried.
+    /// A cause becomes critical if a symptom is, such as a dead pod or a broken GPU. Otherwise a
+    /// mild cause would hide it.
     fn severity(&self) -> Severity {
         let own = self.faults.iter().map(|fault| fault.severity);
-        let buried = self.with_symptoms().filter(|fault| match fault.role {
+        let of_symptoms = self.with_symptoms().filter(|fault| match fault.role {
             Role::Wait => !fault.known && matches!(fault.subject, Subject::Pod(_)),
             _ => true,
         });
-        let buried = buried.map(|fault| fault.severity);
-        let gravest = own
-            .chain(buried.filter(|&it| it == Severity::Critical))
+        let of_symptoms = of_symptoms.map(|fault| fault.severity);
+        let highest = own
+            .chain(of_symptoms.filter(|&it| it == Severity::Critical))
             .max();
-        gravest.unwrap_or(Severity::Info)
+        highest.unwrap_or(Severity::Info)
     }
 
     /// A cause that has no node of its own takes those of its symptoms.
     fn nodes(&self) -> Vec<&'a str> {
-        let placed = |fault: &&Fault| !fault.node.is_empty();
-        let mut faults = Vec::from_iter(self.faults.iter().copied().filter(placed));
+        let has_node = |fault: &&Fault| !fault.node.is_empty();
+        let mut faults = Vec::from_iter(self.faults.iter().copied().filter(has_node));
         if faults.is_empty() {
-            faults.extend(self.with_symptoms().filter(placed));
+            faults.extend(self.with_symptoms().filter(has_node));
         }
         faults.iter().map(|fault| fault.node.as_str()).collect()
     }
@@ -170,17 +175,18 @@ impl<'a> Group<'a> {
             .collect()
     }
 
-    /// Some from each node, as far as there is room.
-    fn evidence(&self) -> Vec<Place> {
+    /// Takes an equal share of evidence from each node, up to [`MOST_EVIDENCE`] lines in all.
+    fn evidence(&self) -> Vec<Location> {
         let nodes = self.faults.iter().map(|fault| fault.node.as_str());
         let share = MOST_EVIDENCE / distinct(nodes, MOST_EVIDENCE).len().max(1);
         let (mut evidence, mut taken) = (Vec::new(), BTreeMap::<&str, usize>::new());
         for fault in &self.faults {
             let taken = taken.entry(&fault.node).or_default();
-            for place in &fault.evidence {
-                if *taken < share && evidence.len() < MOST_EVIDENCE && !evidence.contains(place) {
+            for location in &fault.evidence {
+                if *taken < share && evidence.len() < MOST_EVIDENCE && !evidence.contains(location)
+                {
                     *taken += 1;
-                    evidence.push(place.clone());
+                    evidence.push(location.clone());
                 }
             }
         }
@@ -188,7 +194,7 @@ impl<'a> Group<'a> {
     }
 }
 
-/// The first few different texts that are not empty.
+/// Returns the first `most` distinct texts that are not empty.
 fn distinct<'a>(texts: impl Iterator<Item = &'a str>, most: usize) -> Vec<&'a str> {
     let mut found = Vec::new();
     for text in texts {
@@ -199,8 +205,9 @@ fn distinct<'a>(texts: impl Iterator<Item = &'a str>, most: usize) -> Vec<&'a st
     found
 }
 
-/// Of the run that failed, which is the previous one if the container is running again.
-fn last_lines(cluster: &Cluster, fault: &Fault) -> Vec<Place> {
+/// Finds the last log lines of the run that failed. If the container is running again, that is the
+/// previous run.
+fn last_lines(cluster: &Cluster, fault: &Fault) -> Vec<Location> {
     let Subject::Pod(pod) = fault.subject else {
         return Vec::new();
     };
@@ -220,7 +227,10 @@ fn last_lines(cluster: &Cluster, fault: &Fault) -> Vec<Place> {
             lines.retain(|line| fault.container.is_empty() || !line.text.starts_with("[pod/"));
         }
         if !lines.is_empty() {
-            return lines.iter().map(|it| Place::new(path, it.number)).collect();
+            return lines
+                .iter()
+                .map(|it| Location::new(path, it.number))
+                .collect();
         }
     }
     Vec::new()

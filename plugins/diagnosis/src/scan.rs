@@ -1,4 +1,5 @@
-//! The one pass over all texts: the rules' patterns, and the lines that the other checks need.
+//! Searches all text of the bundle in one pass, for the rules' patterns and for the lines that
+//! other checks need.
 
 use std::collections::BTreeMap;
 use std::rc::Rc;
@@ -6,10 +7,11 @@ use std::rc::Rc;
 use gather_sdk::analysis::bundle::{self, Search};
 
 use crate::catalogue::RULES;
-use crate::input::{Cluster, Fact, Kind, Place};
+use crate::input::{Cluster, Fact, Kind, Location};
 
+/// A kind of line that a check needs. [`MARKERS`] has the patterns.
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Mark {
+pub(crate) enum Marker {
     Xid,
     Sxid,
     ModuleLoaded,
@@ -22,7 +24,7 @@ pub(crate) enum Mark {
     Vbios,
     PcieWidth,
     MemoryReport,
-    /// Worth a closer look: only the headings above such a line say what it means.
+    /// A line that may report a memory error. Its meaning depends on the headings above it.
     MemoryAlarm,
     ActiveLink,
     InactiveLink,
@@ -32,30 +34,30 @@ pub(crate) enum Mark {
     Output,
 }
 
-const KERNEL: &[Kind] = &[Kind::Dmesg, Kind::BugReport, Kind::Loose];
-const SMI: &[Kind] = &[Kind::Smi, Kind::BugReport, Kind::Loose];
+const KERNEL: &[Kind] = &[Kind::Dmesg, Kind::BugReport, Kind::ExtraText];
+const SMI: &[Kind] = &[Kind::Smi, Kind::BugReport, Kind::ExtraText];
 const BANNER: &[Kind] = &[Kind::Smi, Kind::BugReport, Kind::DeviceUsage];
 
 #[rustfmt::skip]
-const MARKS: &[(Mark, &[Kind], &str)] = &[
-    (Mark::Xid, KERNEL, r"NVRM: Xid \([^)]*\): ([0-9]+)"),
-    (Mark::Xid, &[Kind::Metrics], r"^DCGM_FI_DEV_XID_ERRORS\{.*\} ([1-9][0-9]*)$"),
-    (Mark::Sxid, KERNEL, r"SXid \([^)]*\): ([0-9]+)"),
-    (Mark::ModuleLoaded, KERNEL, r"NVRM: loading NVIDIA"),
-    (Mark::BootHeading, &[Kind::BugReport], r"^ *(dmesg:|journalctl -b -[0-9]:)$"),
-    (Mark::DriverVersion, BANNER, r"(?:^|NVIDIA-SMI .*)Driver Version *: ([0-9]+\.[0-9.]+)"),
-    (Mark::CudaVersion, BANNER, r"(?:^|NVIDIA-SMI .*)CUDA Version *: ([0-9]+\.[0-9]+)"),
-    (Mark::GpuCount, SMI, r"^Attached GPUs +: ([0-9]+)"),
-    (Mark::Product, SMI, r"^ +Product Name +: (.+)"),
-    (Mark::Vbios, SMI, r"^ +VBIOS Version +: ([0-9A-Fa-f.]+)$"),
-    (Mark::PcieWidth, SMI, r"^ +Current +: ([0-9]+)x$"),
-    (Mark::MemoryReport, SMI, r"^ +ECC Errors$"),
-    (Mark::MemoryAlarm, SMI, r"^ +[DS]RAM Uncorrectable[^:]*: [1-9]"),
-    (Mark::MemoryAlarm, SMI, r"^ {16}Total +: [1-9][0-9]*$"),
-    (Mark::MemoryAlarm, SMI, r"^ +(?:Pending|Remapping Failure|SRAM Threshold)[^:]*: Yes"),
-    (Mark::ActiveLink, SMI, r"^\s+Link [0-9]+: [0-9.]+ GB/s"),
-    (Mark::InactiveLink, SMI, r"^\s+Link [0-9]+: <inactive>"),
-    (Mark::LinkErrors, SMI, r"^\s+Link [0-9]+: (Replay|Recovery|CRC) Errors: [1-9]"),
+const MARKERS: &[(Marker, &[Kind], &str)] = &[
+    (Marker::Xid, KERNEL, r"NVRM: Xid \([^)]*\): ([0-9]+)"),
+    (Marker::Xid, &[Kind::Metrics], r"^DCGM_FI_DEV_XID_ERRORS\{.*\} ([1-9][0-9]*)$"),
+    (Marker::Sxid, KERNEL, r"SXid \([^)]*\): ([0-9]+)"),
+    (Marker::ModuleLoaded, KERNEL, r"NVRM: loading NVIDIA"),
+    (Marker::BootHeading, &[Kind::BugReport], r"^ *(dmesg:|journalctl -b -[0-9]:)$"),
+    (Marker::DriverVersion, BANNER, r"(?:^|NVIDIA-SMI .*)Driver Version *: ([0-9]+\.[0-9.]+)"),
+    (Marker::CudaVersion, BANNER, r"(?:^|NVIDIA-SMI .*)CUDA Version *: ([0-9]+\.[0-9]+)"),
+    (Marker::GpuCount, SMI, r"^Attached GPUs +: ([0-9]+)"),
+    (Marker::Product, SMI, r"^ +Product Name +: (.+)"),
+    (Marker::Vbios, SMI, r"^ +VBIOS Version +: ([0-9A-Fa-f.]+)$"),
+    (Marker::PcieWidth, SMI, r"^ +Current +: ([0-9]+)x$"),
+    (Marker::MemoryReport, SMI, r"^ +ECC Errors$"),
+    (Marker::MemoryAlarm, SMI, r"^ +[DS]RAM Uncorrectable[^:]*: [1-9]"),
+    (Marker::MemoryAlarm, SMI, r"^ {16}Total +: [1-9][0-9]*$"),
+    (Marker::MemoryAlarm, SMI, r"^ +(?:Pending|Remapping Failure|SRAM Threshold)[^:]*: Yes"),
+    (Marker::ActiveLink, SMI, r"^\s+Link [0-9]+: [0-9.]+ GB/s"),
+    (Marker::InactiveLink, SMI, r"^\s+Link [0-9]+: <inactive>"),
+    (Marker::LinkErrors, SMI, r"^\s+Link [0-9]+: (Replay|Recovery|CRC) Errors: [1-9]"),
 ];
 
 /// The lines of one file and container that match one pattern with the same capture.
@@ -73,16 +75,16 @@ pub(crate) struct Hit {
 }
 
 impl Hit {
-    pub(crate) fn first_place(&self) -> Place {
-        Place::new(&self.path, self.first)
+    pub(crate) fn first_location(&self) -> Location {
+        Location::new(&self.path, self.first)
     }
 
-    pub(crate) fn last_place(&self) -> Place {
-        Place::new(&self.path, self.last)
+    pub(crate) fn last_location(&self) -> Location {
+        Location::new(&self.path, self.last)
     }
 
     pub(crate) fn fact(&self) -> Fact {
-        self.first_place().says(&self.capture)
+        self.first_location().with_text(&self.capture)
     }
 }
 
@@ -90,17 +92,17 @@ impl Hit {
 enum Tag {
     Rule(usize),
     Resolves(usize),
-    Mark(Mark),
+    Marker(Marker),
 }
 
 #[derive(Default)]
 pub(crate) struct Scan {
-    /// With the index of the rule.
+    /// The hits of the rules' patterns, each with the index of its rule.
     pub(crate) matches: Vec<(usize, Hit)>,
-    /// By file: the hits of rules' `resolved-by` patterns, with the index of the rule.
+    /// For each file, the hits of `resolved-by` patterns, each with the index of its rule.
     resolutions: Vec<Vec<(usize, Hit)>>,
-    /// By file.
-    marks: Vec<Vec<(Mark, Hit)>>,
+    /// For each file, the hits of the markers' patterns.
+    markers: Vec<Vec<(Marker, Hit)>>,
     files_of_node: BTreeMap<String, Vec<usize>>,
 }
 
@@ -109,7 +111,7 @@ impl Scan {
         let (search, tags) = prepare(cluster)?;
         let mut scan = Self::default();
         for (index, file) in cluster.files.0.iter().enumerate() {
-            scan.marks.push(Vec::new());
+            scan.markers.push(Vec::new());
             scan.resolutions.push(Vec::new());
             if !file.node.is_empty() {
                 let of_node = scan.files_of_node.entry(file.node.clone());
@@ -119,33 +121,34 @@ impl Scan {
         let pages = std::iter::repeat_with(|| search.next()).take_while(|page| !page.is_empty());
         for hit in pages.flatten() {
             let tag = tags[hit.pattern as usize];
-            let Some(hit) = slim(cluster, hit) else {
+            let Some(hit) = trim_hit(cluster, hit) else {
                 continue;
             };
             match tag {
                 Tag::Rule(rule) => scan.matches.push((rule, hit)),
                 Tag::Resolves(rule) => scan.resolutions[hit.file].push((rule, hit)),
-                Tag::Mark(mark) => scan.marks[hit.file].push((mark, hit)),
+                Tag::Marker(marker) => scan.markers[hit.file].push((marker, hit)),
             }
         }
         Ok(scan)
     }
 
-    pub(crate) fn marked(&self, mark: Mark) -> impl Iterator<Item = &Hit> {
-        (0..self.marks.len()).flat_map(move |file| self.in_file(file, mark))
+    pub(crate) fn with_marker(&self, marker: Marker) -> impl Iterator<Item = &Hit> {
+        (0..self.markers.len()).flat_map(move |file| self.in_file(file, marker))
     }
 
-    pub(crate) fn in_file(&self, file: usize, mark: Mark) -> impl Iterator<Item = &Hit> {
-        let marks = self.marks[file].iter();
-        marks.filter(move |it| it.0 == mark).map(|(_, hit)| hit)
+    pub(crate) fn in_file(&self, file: usize, marker: Marker) -> impl Iterator<Item = &Hit> {
+        let markers = self.markers[file].iter();
+        markers.filter(move |it| it.0 == marker).map(|(_, hit)| hit)
     }
 
-    pub(crate) fn on_node(&self, node: &str, mark: Mark) -> impl Iterator<Item = &Hit> {
+    pub(crate) fn on_node(&self, node: &str, marker: Marker) -> impl Iterator<Item = &Hit> {
         let files = self.files_of_node.get(node).into_iter().flatten();
-        files.flat_map(move |&file| self.in_file(file, mark))
+        files.flat_map(move |&file| self.in_file(file, marker))
     }
 
-    /// The last line of this container in this file that shows that the rule's fault has passed.
+    /// Returns the last line on which this container's output in this file matches the rule's
+    /// `resolved-by` patterns.
     pub(crate) fn resolved_at(&self, rule: usize, file: usize, container: &str) -> Option<u32> {
         let hits = self.resolutions[file].iter();
         let hits = hits.filter(|(index, hit)| *index == rule && hit.container == container);
@@ -172,21 +175,30 @@ fn prepare(cluster: &Cluster) -> Result<(Search, Vec<Tag>), String> {
             add(Tag::Resolves(index), &files, pattern)?;
         }
     }
-    for (mark, kinds, pattern) in MARKS {
-        add(Tag::Mark(*mark), &files.patterns(kinds), pattern)?;
+    for (marker, kinds, pattern) in MARKERS {
+        add(Tag::Marker(*marker), &files.patterns(kinds), pattern)?;
     }
     if files.index("state/events.yaml").is_none() {
         let files = files.patterns(&[Kind::PodDescription, Kind::DaemonSetDescription]);
-        add(Tag::Mark(Mark::WarningEvent), &files, "^  (Warning  .*)")?;
+        add(
+            Tag::Marker(Marker::WarningEvent),
+            &files,
+            "^  (Warning  .*)",
+        )?;
     }
-    // This slows the search, and pays only where no status tells which containers have started.
+    // Matching every line is slow, so it is done only if no status shows which containers have
+    // started.
     if cluster.pods.iter().all(|pod| pod.ready.is_none()) {
-        add(Tag::Mark(Mark::Output), &files.patterns(&[Kind::Log]), "^")?;
+        add(
+            Tag::Marker(Marker::Output),
+            &files.patterns(&[Kind::Log]),
+            "^",
+        )?;
     }
     Ok((search, tags))
 }
 
-fn slim(cluster: &Cluster, hit: bundle::Hit) -> Option<Hit> {
+fn trim_hit(cluster: &Cluster, hit: bundle::Hit) -> Option<Hit> {
     const TEXT_BYTES: usize = 600;
     let file = cluster.files.index(&hit.path)?;
     let text = &hit.last.text;

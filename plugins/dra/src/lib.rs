@@ -8,7 +8,7 @@ const DRIVER: &str = "dra-driver";
 const GPU_CLUSTERS: &str = "gpuclusters.nvidia.com";
 const DEVICE_CLASSES: &str = "deviceclasses.resource.k8s.io";
 const RESOURCE_SLICES: &str = "resourceslices.resource.k8s.io";
-/// The host finds the version in which the server has each.
+/// The names have no version. The host uses the one that the API server offers.
 const RESOURCES: [&str; 6] = [
     GPU_CLUSTERS,
     DEVICE_CLASSES,
@@ -28,12 +28,12 @@ fn collect() -> Result {
         pod_logs::save_of_companion(DRIVER, pod, "dra");
     }
     for (resource, listing) in listings {
-        // An empty list is saved too: that no driver offers a device is evidence.
+        // An empty list is saved too, because it shows that no driver offers a device.
         let Ok(names) = listing.names() else { continue };
         let plural = resource.split('.').next().unwrap_or(resource);
         Query::new(resource).save_yaml(&format!("dra/{plural}.yaml"));
         if resource == GPU_CLUSTERS && !names.is_empty() {
-            // It is in no namespace, so its events are not among the operator's.
+            // A GPUCluster has no namespace, so its events are not among the operator's.
             Query::new("events")
                 .fields("involvedObject.kind=GPUCluster")
                 .save_yaml("dra/events.yaml");
@@ -45,10 +45,11 @@ fn collect() -> Result {
     Ok(())
 }
 
-/// A tenant can make even a DaemonSet with the driver's labels, but none of these objects.
+/// Looks for objects that only an administrator can create. Pods prove nothing, because a tenant
+/// can create a DaemonSet with the driver's labels.
 fn may_be_installed() -> bool {
-    let has = |resource: &str, sign: &str| match Query::new(resource).fetch().names() {
-        Ok(names) => names.iter().any(|name| name.contains(sign)),
+    let has = |resource: &str, name_part: &str| match Query::new(resource).fetch().names() {
+        Ok(names) => names.iter().any(|name| name.contains(name_part)),
         Err(failure) => failure.is_gap(),
     };
     let is_installed = !report::setting("dra-driver-namespace").is_empty()

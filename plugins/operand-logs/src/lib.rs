@@ -26,7 +26,7 @@ fn collect() -> Result {
     };
     let described = describe::pods_and_daemon_sets(&pods, &saved.operands, &daemon_sets);
 
-    // The log of a container that has crashed since is often the one that matters.
+    // Save logs again for containers that crashed during the run, as those often matter most.
     for pod in changed_pods(None).unwrap_or_default() {
         if saved.operator.as_ref() == Some(&pod.name) {
             operator::save_logs(File::again, &pod);
@@ -58,7 +58,8 @@ fn save_logs(query: &Query) -> Result<Saved> {
     Ok(Saved { operator, operands })
 }
 
-/// The operator's own files hold one container. If it has more, it is an operand as well.
+/// The operator's log files hold only one container. If its pod has more, the pod is also saved as
+/// an operand.
 fn is_operand(pod: &Pod, operator: Option<&str>) -> bool {
     let labels = pod.labels.iter();
     are_gpu_related(labels.map(|(key, value)| (key.as_str(), value.as_str())))

@@ -4,7 +4,7 @@ use gather_sdk::{File, Log, Pod, Query, pod_logs, report};
 
 const LEADER_LEASE: &str = "53822513.nvidia.com";
 
-/// Gives the pod that got the operator's file names.
+/// Saves one operator pod under the names `gpu_operator_pod.*`, and returns that pod.
 pub(crate) fn save(pods: &[Pod]) -> Option<&Pod> {
     let Some(pod) = choose(pods) else {
         report::note(None, "there is no operator pod (app=gpu-operator)");
@@ -28,7 +28,7 @@ pub(crate) fn save_logs(open: fn(&str) -> File, pod: &Pod) {
     });
 }
 
-/// The leader, or else the newest.
+/// Chooses the leader, or the newest pod if no leader is known.
 fn choose(pods: &[Pod]) -> Option<&Pod> {
     let operators = || {
         pods.iter()

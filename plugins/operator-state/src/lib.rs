@@ -13,7 +13,8 @@ use crate::gpu_nodes::GpuNodes;
 
 gather_sdk::collector!(collect);
 
-/// Helm can keep a release in a ConfigMap, Secrets and all, packed where redaction cannot look.
+/// Helm can store a release in a ConfigMap, with its Secrets compressed so that redaction cannot
+/// find them.
 const NO_HELM_RELEASES: &str = "owner!=helm,OWNER!=TILLER";
 
 fn collect() -> Result {
@@ -28,9 +29,9 @@ fn collect() -> Result {
     Query::new("runtimeclasses.node.k8s.io").save_yaml("state/runtimeclasses.yaml");
 
     let nodes = GpuNodes::find();
-    let nfd_home = nfd::save(nodes.as_ref().ok());
+    let nfd_placement = nfd::save(nodes.as_ref().ok());
     let saved = nodes.as_ref().map_or(Ok(()), save_nodes);
-    if nfd_home == nfd::Home::OwnNamespace {
+    if nfd_placement == nfd::Placement::OwnNamespace {
         nfd::update_logs(nodes.as_ref().ok());
     }
     nodes.and(saved)
@@ -43,7 +44,8 @@ fn save_nodes(nodes: &GpuNodes) -> Result {
     save_node_events(nodes, "state/node-events.yaml")
 }
 
-/// Upgrade events are among these. They are kept in the namespace `default`, beside tenants' own.
+/// These include the events of driver upgrades. Node events are in the namespace `default`, beside
+/// those of tenants, so only the GPU nodes' events are saved.
 fn save_node_events(nodes: &GpuNodes, path: &str) -> Result {
     let query = Query::new("events").fields("involvedObject.kind=Node");
     let listing = query.fetch();

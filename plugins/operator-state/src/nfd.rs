@@ -6,22 +6,23 @@ use crate::gpu_nodes::GpuNodes;
 
 const NFD: &str = "nfd";
 const NODE_NAME_LABEL: &str = "nfd.node.kubernetes.io/node-name";
-/// The host takes no longer selector, and no label has a longer value.
+/// The host refuses longer selectors.
 const LONGEST_SELECTOR: usize = 8 << 10;
+/// Kubernetes refuses longer label values.
 const LONGEST_LABEL_VALUE: usize = 63;
 
 /// Where NFD runs.
 #[derive(PartialEq, Eq)]
-pub(crate) enum Home {
+pub(crate) enum Placement {
     Nowhere,
     WithOperator,
     OwnNamespace,
 }
 
-pub(crate) fn save(nodes: Option<&GpuNodes>) -> Home {
-    let focus = focus(nodes);
+pub(crate) fn save(nodes: Option<&GpuNodes>) -> Placement {
+    let node_filter = node_filter(nodes);
     let query = |plural| Query::new(&format!("{plural}.nfd.k8s-sigs.io"));
-    let selector = focus.and_then(selector_of).unwrap_or_default();
+    let selector = node_filter.and_then(selector_of).unwrap_or_default();
     let queries = [
         ("nodefeatures", selector.as_str()),
         ("nodefeaturerules", ""),
@@ -32,31 +33,32 @@ pub(crate) fn save(nodes: Option<&GpuNodes>) -> Home {
         (plural, query.fetch(), query)
     });
 
-    let home = save_logs(focus);
+    let placement = save_logs(node_filter);
     for (plural, listing, query) in fetching {
         if listing.job().wait().is_ok() {
             query.save_yaml(&format!("nfd/{plural}.yaml"));
         }
     }
-    if home != Home::Nowhere && focus.is_some() {
+    if placement != Placement::Nowhere && node_filter.is_some() {
         let message = "few nodes have GPUs, so NFD's features and worker logs of the others may be \
                        left out; --set operator-state.nfd-all-nodes=true collects them";
         report::note(None, message);
     }
-    home
+    placement
 }
 
-/// Waits for the end of the run, and saves the logs of what has started or ended meanwhile.
+/// Waits for the end of the run, then saves the logs of containers that started or ended meanwhile.
 pub(crate) fn update_logs(nodes: Option<&GpuNodes>) {
-    pod_logs::update_of_companion(NFD, "nfd", |pod| matters(pod, focus(nodes)));
+    pod_logs::update_of_companion(NFD, "nfd", |pod| is_wanted(pod, node_filter(nodes)));
 }
 
-fn focus(nodes: Option<&GpuNodes>) -> Option<&GpuNodes> {
+/// Returns the nodes to which NFD's output is limited, or `None` to collect it for all nodes.
+fn node_filter(nodes: Option<&GpuNodes>) -> Option<&GpuNodes> {
     nodes.filter(|nodes| are_few(nodes) && !report::is_on("nfd-all-nodes"))
 }
 
-/// NFD runs on every node, so its output would then be mostly of nodes that do not matter.
-/// With no GPU node at all, NFD is the suspect and every node matters.
+/// NFD runs on every node, so with few GPU nodes most of its output is irrelevant. With no GPU node
+/// at all, NFD itself may be at fault, and every node is relevant.
 fn are_few(nodes: &GpuNodes) -> bool {
     !nodes.names.is_empty() && nodes.names.len() * 4 < nodes.nodes_in_cluster
 }
@@ -67,25 +69,25 @@ fn selector_of(nodes: &GpuNodes) -> Option<String> {
     (are_values && selector.len() <= LONGEST_SELECTOR).then_some(selector)
 }
 
-fn save_logs(focus: Option<&GpuNodes>) -> Home {
+fn save_logs(node_filter: Option<&GpuNodes>) -> Placement {
     let pods = companion_pods(NFD).unwrap_or_default();
     let Some(first) = pods.first() else {
-        return Home::Nowhere;
+        return Placement::Nowhere;
     };
     if report::target_namespace().as_ref() == Some(&first.namespace) {
         let message = "NFD runs in the operator's namespace, so operand-logs collects its logs";
         report::note(None, message);
-        return Home::WithOperator;
+        return Placement::WithOperator;
     }
-    for pod in pods.iter().filter(|pod| matters(pod, focus)) {
+    for pod in pods.iter().filter(|pod| is_wanted(pod, node_filter)) {
         pod_logs::save_of_companion(NFD, pod, "nfd");
     }
-    Home::OwnNamespace
+    Placement::OwnNamespace
 }
 
 /// A worker that is not ready may be why its node is not known to have a GPU.
-fn matters(pod: &Pod, focus: Option<&GpuNodes>) -> bool {
-    !is_on_every_node(pod) || !pod.ready || focus.is_none_or(|nodes| nodes.has(&pod.node))
+fn is_wanted(pod: &Pod, node_filter: Option<&GpuNodes>) -> bool {
+    !is_on_every_node(pod) || !pod.ready || node_filter.is_none_or(|nodes| nodes.has(&pod.node))
 }
 
 fn is_on_every_node(pod: &Pod) -> bool {

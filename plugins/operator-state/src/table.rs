@@ -4,7 +4,7 @@ use std::io::Write;
 
 use tabwriter::TabWriter;
 
-/// A line of a table. Whatever a cell holds, it stays one cell.
+/// Makes one row. Control characters become spaces, so that no cell can break the table.
 pub(crate) fn row(cells: &[&str]) -> String {
     let clean = |cell: &&str| match *cell {
         "" => "-".to_owned(),

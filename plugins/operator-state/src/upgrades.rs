@@ -8,7 +8,7 @@ use gather_sdk::{File, Listing, Pod, Query, Result, Value};
 use crate::table::{aligned, row};
 
 const STATE: &str = "nvidia.com/gpu-driver-upgrade-state";
-/// The start of every label and annotation that steers an upgrade.
+/// Every label and annotation that controls an upgrade has this prefix.
 const UPGRADE_KEYS: &str = "nvidia.com/gpu-driver-upgrade";
 const REVISION: &str = "controller-revision-hash";
 const DRIVER_CONTAINERS: [&str; 2] = ["nvidia-driver-ctr", "nvidia-vgpu-manager-ctr"];
@@ -60,8 +60,8 @@ fn drivers_by_node(pods: &Listing) -> BTreeMap<String, Vec<Pod>> {
     by_node
 }
 
-/// The number and hash of each owner's newest revision. The operator upgrades a node whose driver
-/// pod has another hash.
+/// Returns the number and hash of each DaemonSet's newest revision. The operator upgrades a node
+/// whose driver pod has another hash.
 fn newest_revisions(revisions: &Listing) -> BTreeMap<String, (i64, String)> {
     let mut newest = BTreeMap::<_, (i64, String)>::new();
     for revision in revisions.objects().into_iter().flatten() {
@@ -76,7 +76,8 @@ fn newest_revisions(revisions: &Listing) -> BTreeMap<String, (i64, String)> {
     newest
 }
 
-/// Such as `skip=true` or `driver-wait-for-safe-load=true`.
+/// Lists the node's other upgrade labels and annotations, such as `skip=true` or
+/// `driver-wait-for-safe-load=true`.
 fn marks(node: &Value) -> String {
     let maps = ["labels", "annotations"].map(|part| node["metadata"][part].as_object());
     let pairs = maps.into_iter().flatten().flatten();

@@ -1,4 +1,5 @@
-//! The versions that a bug report is asked for, with the number of GPU nodes that run each.
+//! The versions that maintainers ask for in a bug report, with the number of GPU nodes that run
+//! each.
 
 use std::collections::BTreeMap;
 

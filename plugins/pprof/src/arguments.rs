@@ -3,15 +3,15 @@
 use gather_kube::Json;
 use gather_sdk::Value;
 
-/// A crash loop leaves the pod in the phase `Running`, with nothing that listens.
+/// Checks the operator's container, because a pod in a crash loop also has the phase `Running`.
 pub(crate) fn is_running(pod: &Value) -> bool {
     let name = &container(pod)["name"];
     let mut statuses = pod["status"]["containerStatuses"].items().iter();
     statuses.any(|status| status["name"] == *name && status["state"]["running"].is_object())
 }
 
-/// The port of an address flag: `None` if the server is off, and as an error the address if it
-/// names no port.
+/// Returns the port of an address flag, or `None` if that server is off. If the address has no
+/// port, the error holds the address.
 pub(crate) fn port(pod: &Value, flag: &str, default: Option<u16>) -> Result<Option<u16>, String> {
     let container = container(pod);
     let Some(address) = last_value(container, flag) else {
@@ -28,7 +28,7 @@ pub(crate) fn port(pod: &Value, flag: &str, default: Option<u16>) -> Result<Opti
     }
 }
 
-/// A service mesh may put its own container first.
+/// Finds the operator's container by name, because a service mesh may put its own first.
 fn container(pod: &Value) -> &Value {
     let all = &pod["spec"]["containers"];
     let named = all
@@ -54,7 +54,7 @@ fn last_value<'a>(container: &'a Value, flag: &str) -> Option<&'a str> {
     words.iter().enumerate().rev().find_map(value_at)
 }
 
-/// The kubelet puts the container's variables in place of `$(NAME)`.
+/// Replaces `$(NAME)` with the container's variable, as the kubelet does.
 fn expanded(word: &str, container: &Value) -> String {
     let variables = container["env"].items().iter();
     let literal = variables.filter_map(|it| Some((it["name"].as_str()?, it["value"].as_str()?)));

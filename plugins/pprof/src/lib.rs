@@ -8,7 +8,7 @@ use gather_sdk::{File, Query, Result, Value, pause, ports, report};
 gather_sdk::collector!(collect);
 
 const METRICS_PORT: u16 = 8080;
-const TURN_IT_ON: &str = "the operator serves no profiles; to get them, set the chart value \
+const HOW_TO_ENABLE: &str = "the operator serves no profiles; to get them, set the chart value \
     operator.pprof.bindAddress, for example to 127.0.0.1:6060";
 
 struct Operator {
@@ -29,7 +29,7 @@ fn collect() -> Result {
         if let Some(port) = port_of(pod, "metrics-bind-address", Some(METRICS_PORT), None) {
             ports::save(name, port, "/metrics", &format!("{folder}/metrics.txt"));
         }
-        if let Some(pprof_port) = port_of(pod, "pprof-bind-address", None, Some(TURN_IT_ON)) {
+        if let Some(pprof_port) = port_of(pod, "pprof-bind-address", None, Some(HOW_TO_ENABLE)) {
             let pod = name.to_owned();
             profiled.push(Operator {
                 pod,
@@ -48,10 +48,10 @@ fn collect() -> Result {
             operator.save(profile, profile);
         }
     }
-    later_heaps(&profiled)
+    save_later_heap_profiles(&profiled)
 }
 
-/// Every plugin asks for the target's pods in the same way, so that they are fetched once.
+/// The query has no selector, so the host can share its answer with the other plugins.
 fn running_operators() -> Result<Vec<Value>> {
     let listing = Query::new("pods").in_target().fetch();
     let is_operator = |pod: &Value| object::label(pod, "app") == "gpu-operator";
@@ -74,14 +74,14 @@ fn port_of(pod: &Value, flag: &str, default: Option<u16>, if_off: Option<&str>) 
     port.ok()?
 }
 
-fn later_heaps(operators: &[Operator]) -> Result {
-    let count = number("heap-profiles");
+fn save_later_heap_profiles(operators: &[Operator]) -> Result {
+    let count = numeric_setting("heap-profiles");
     for index in (2..=count).filter(|_| !operators.is_empty()) {
         let create = |operator: &Operator| File::create(&operator.file(&format!("heap-{index}")));
         let files: Vec<File> = operators.iter().map(create).collect();
         if !files.iter().all(File::is_kept) {
             report::progress(&format!("waiting for heap profile {index} of {count}"));
-            if let Err(interruption) = pause(number("heap-seconds")).wait() {
+            if let Err(interruption) = pause(numeric_setting("heap-seconds")).wait() {
                 files.into_iter().for_each(File::discard);
                 return Err(interruption.into());
             }
@@ -99,7 +99,7 @@ fn later_heaps(operators: &[Operator]) -> Result {
     Ok(())
 }
 
-fn number(setting: &str) -> u32 {
+fn numeric_setting(setting: &str) -> u32 {
     let value = report::setting(setting);
     value.parse().expect("its pattern allows only numbers")
 }

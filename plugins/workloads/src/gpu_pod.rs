@@ -1,4 +1,4 @@
-//! All that the bundle says of a pod that asks for a GPU.
+//! The few fields that the bundle records of a pod that asks for a GPU.
 
 use std::collections::BTreeMap;
 
@@ -24,7 +24,7 @@ pub(crate) struct GpuPod {
 }
 
 impl GpuPod {
-    /// `None` for a pod that wants no GPU, or that ran and ended by itself.
+    /// Returns `None` for a pod that asks for no GPU, or that ran and then failed by itself.
     pub(crate) fn of(pod: Pod) -> Option<Self> {
         let requests = requests(&pod);
         let claims = pod.detail("claims").unwrap_or_default();
@@ -47,8 +47,8 @@ impl GpuPod {
     }
 }
 
-/// Whole and shared GPUs, MIG slices, vGPUs and passed-through GPUs. The last two are named after
-/// the product, so only the prefix tells.
+/// Picks out whole and shared GPUs, MIG slices, vGPUs and passed-through GPUs. The last two are
+/// named after the product, so only the prefix identifies them.
 pub(crate) fn gpu_counts(resources: &[(String, String)]) -> impl Iterator<Item = (&str, u64)> {
     let is_gpu = |name: &str| {
         name.starts_with("nvidia.com/")
@@ -58,13 +58,13 @@ pub(crate) fn gpu_counts(resources: &[(String, String)]) -> impl Iterator<Item =
     of_gpus.map(|(name, amount)| (name.as_str(), Quantity::parse_or_zero(amount).units()))
 }
 
-/// As the scheduler counts: an init container runs beside the sidecars before it and nothing else.
+/// Counts as the scheduler does: an init container runs only beside the sidecars listed before it.
 fn requests(pod: &Pod) -> Counts {
-    let (mut lasting, mut peak) = (Counts::new(), Counts::new());
+    let (mut running, mut peak) = (Counts::new(), Counts::new());
     for container in &pod.containers {
         // For these resources the API server makes requests equal to limits.
         for (name, count) in gpu_counts(&container.limits).filter(|(_, count)| *count > 0) {
-            let held = lasting.entry(name.to_owned()).or_default();
+            let held = running.entry(name.to_owned()).or_default();
             let at_once = held.saturating_add(count);
             if container.role != "init" {
                 *held = at_once;
@@ -96,11 +96,11 @@ fn why_it_waits(pod: &Pod) -> Option<String> {
     }
     let is_pending = pod.phase == "Pending";
     let mut containers = pod.containers.iter();
-    let why = containers.find_map(|container| why_it_holds_up(container, is_pending));
+    let why = containers.find_map(|container| why_container_blocks(container, is_pending));
     why.or_else(|| is_pending.then(|| "its node has not started it yet".to_owned()))
 }
 
-fn why_it_holds_up(container: &Container, pod_is_pending: bool) -> Option<String> {
+fn why_container_blocks(container: &Container, pod_is_pending: bool) -> Option<String> {
     let Container { name, reason, .. } = container;
     match (container.role.as_str(), container.state.as_str()) {
         ("ephemeral", _) => None,
@@ -110,7 +110,7 @@ fn why_it_holds_up(container: &Container, pod_is_pending: bool) -> Option<String
     }
 }
 
-/// The words may be a tenant's, and must not start a line or steer a terminal.
+/// A tenant may have written the text, so it must not break a line or control a terminal.
 fn printable(text: &str) -> String {
     let breaks_yaml = |c| matches!(c, '\u{2028}' | '\u{2029}' | '\u{fffe}' | '\u{ffff}');
     text.replace(|c: char| c.is_control() || breaks_yaml(c), " ")

@@ -10,7 +10,7 @@ use crate::gpu_pod::GpuPod;
 
 gather_sdk::collector!(collect);
 
-/// As the `cluster` plugin spells it, so that the host fetches these lists once.
+/// The `cluster` plugin uses the same text, so the host fetches these lists only once.
 const NOT_TERMINATED: &str = "status.phase!=Succeeded,status.phase!=Failed";
 
 fn collect() -> Result {
@@ -41,7 +41,7 @@ fn collect() -> Result {
 
 fn fetch_pods(gpu_nodes: &[Node], nodes_in_cluster: usize) -> Vec<Listing> {
     let fetch = |fields: &str| Query::new("pods").fields(fields).fetch();
-    // A pod that its node refused, as for want of a healthy GPU, has failed.
+    // A node can refuse a pod, for example if it has no healthy GPU. Such a pod has failed.
     let mut listings = vec![fetch("status.phase=Failed")];
     if gpu_nodes.len() * 4 >= nodes_in_cluster {
         listings.push(fetch(NOT_TERMINATED));

@@ -1,4 +1,4 @@
-//! The pods for people: those that wait come first.
+//! Prints the pods as tables for people to read. Waiting pods come first.
 
 use std::collections::BTreeMap;
 use std::io::Write;

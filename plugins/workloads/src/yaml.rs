@@ -1,4 +1,4 @@
-//! The pods for programs.
+//! Prints the pods as YAML for programs to read.
 
 use gather_sdk::Value;
 
@@ -34,7 +34,8 @@ fn item(pod: &GpuPod) -> String {
     format!("- {}\n", fields.join("\n  "))
 }
 
-/// A printable JSON string is a YAML string too, and none can be taken for a number or a boolean.
+/// A printable JSON string is also a YAML string, and its quotes keep it from being read as a
+/// number or a boolean.
 fn quoted(text: &str) -> String {
     Value::from(text).to_string()
 }

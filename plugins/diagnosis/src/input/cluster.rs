@@ -13,9 +13,9 @@ use super::workloads::Workload;
 
 pub(crate) struct Cluster {
     pub(crate) files: Files,
-    /// When the bundle was collected, or the latest sign of that.
+    /// When the bundle was collected. If it does not say, this is the latest time found in it.
     pub(crate) now: Option<i64>,
-    /// GPU nodes.
+    /// The GPU nodes, by name.
     pub(crate) nodes: BTreeMap<String, Node>,
     pub(crate) pods: Vec<Pod>,
     pub(crate) daemon_sets: Vec<DaemonSet>,
@@ -41,17 +41,18 @@ impl Cluster {
     }
 
     /// Whether the node and all its operands are ready; `None` if the bundle does not say.
-    pub(crate) fn is_well(&self, node: &str) -> Option<bool> {
+    pub(crate) fn is_healthy(&self, node: &str) -> Option<bool> {
         let node = self.nodes.get(node)?;
         let pods = node.pods.iter().map(|&pod| &self.pods[pod]);
-        let states = Vec::from_iter(pods.filter_map(Pod::is_well));
+        let states = Vec::from_iter(pods.filter_map(Pod::is_healthy));
         if node.not_ready.is_some() || states.contains(&false) {
             return Some(false);
         }
         (!states.is_empty()).then_some(true)
     }
 
-    /// The first source to name a pod is the best one.
+    /// Adds a pod unless its name is taken. Files are read in order of reliability, so the first
+    /// one wins.
     pub(super) fn add_pod(&mut self, pod: Pod) {
         if !pod.name.is_empty() && self.pod_index(&pod.name).is_none() {
             self.pod_by_name.insert(pod.name.clone(), self.pods.len());

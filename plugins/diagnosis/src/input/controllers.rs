@@ -1,7 +1,7 @@
 //! DaemonSets and the operator's custom resources.
 
 use super::files::Files;
-use super::read::{Fact, Field, Place, each_object, each_row};
+use super::read::{Fact, Field, Location, each_object, each_row};
 use crate::layer::Operand;
 
 pub(crate) struct DaemonSet {
@@ -11,7 +11,7 @@ pub(crate) struct DaemonSet {
     /// How many pods exist.
     pub(crate) current: i64,
     pub(crate) ready: i64,
-    pub(crate) at: Place,
+    pub(crate) at: Location,
 }
 
 pub(crate) struct Resource {
@@ -19,30 +19,30 @@ pub(crate) struct Resource {
     pub(crate) name: String,
     pub(crate) state: Option<Fact>,
     pub(crate) conditions: Vec<Condition>,
-    /// An NVIDIADriver's; `None` means all GPU nodes.
+    /// The `nodeSelector` of an NVIDIADriver. `None` selects all GPU nodes.
     pub(crate) selector: Option<Vec<(String, String)>>,
-    /// The NVIDIADriver for the nodes that no other selects.
+    /// Whether this is the NVIDIADriver for the nodes that no other one selects.
     pub(crate) is_default: bool,
-    /// A ClusterPolicy that leaves the driver to NVIDIADrivers.
+    /// Whether this is a ClusterPolicy that leaves the driver to NVIDIADrivers.
     pub(crate) delegates_driver: bool,
     pub(crate) deleting: bool,
-    /// Where it starts.
-    pub(crate) at: Place,
+    /// The first line of the object.
+    pub(crate) at: Location,
 }
 
 pub(crate) struct Condition {
     pub(crate) kind: String,
-    pub(crate) holds: bool,
+    pub(crate) is_true: bool,
     pub(crate) reason: String,
     pub(crate) message: Fact,
 }
 
 impl Condition {
     pub(super) fn new(condition: &Field) -> Self {
-        let status = || condition.at.field("/status").says("");
+        let status = || condition.at.field("/status").with_text("");
         Self {
             kind: condition.text("/type").into(),
-            holds: condition.text("/status") == "True",
+            is_true: condition.text("/status") == "True",
             reason: condition.text("/reason").into(),
             message: condition.fact("/message").unwrap_or_else(status),
         }
@@ -50,14 +50,14 @@ impl Condition {
 }
 
 impl Resource {
-    pub(crate) fn holding(&self, kind: &str) -> Option<&Condition> {
+    pub(crate) fn true_condition(&self, kind: &str) -> Option<&Condition> {
         let mut conditions = self.conditions.iter();
-        conditions.find(|it| it.holds && it.kind == kind)
+        conditions.find(|it| it.is_true && it.kind == kind)
     }
 
-    /// The operator gave up on it, and does not merely wait for pods.
+    /// Returns the `Error` condition, unless it only says that pods are not ready yet.
     pub(crate) fn failure(&self) -> Option<&Condition> {
-        self.holding("Error")
+        self.true_condition("Error")
             .filter(|error| !error.reason.ends_with("NotReady"))
     }
 }
@@ -77,7 +77,7 @@ pub(super) fn daemon_sets(files: &Files) -> Vec<DaemonSet> {
             });
         }
     };
-    if let Some(path) = files.filled("gpu_operand_ds.yaml") {
+    if let Some(path) = files.non_empty("gpu_operand_ds.yaml") {
         each_object(path, "/metadata/name /status", &mut |object| {
             let status = object.get("/status");
             let counts = [
@@ -89,7 +89,7 @@ pub(super) fn daemon_sets(files: &Files) -> Vec<DaemonSet> {
             let at = status.at.field("/numberReady");
             add(object.text("/metadata/name"), counts, at);
         });
-    } else if let Some(path) = files.filled("gpu_operand_ds.status") {
+    } else if let Some(path) = files.non_empty("gpu_operand_ds.status") {
         each_row(path, &mut |row| {
             let counts = ["DESIRED", "CURRENT", "READY"];
             let counts = counts.map(|heading| row.cell(heading).parse().unwrap_or_default());
@@ -108,7 +108,7 @@ pub(super) fn resources(files: &Files) -> Vec<Resource> {
         ("NVIDIADriver", "nvidiadrivers.yaml"),
         ("GPUCluster", "dra/gpuclusters.yaml"),
     ] {
-        let Some(path) = files.filled(path) else {
+        let Some(path) = files.non_empty(path) else {
             continue;
         };
         each_object(path, KEEP, &mut |object| {

@@ -1,25 +1,25 @@
-//! Events, from their objects or from the tables that end descriptions.
+//! Events, read from their objects or from the table at the end of a description.
 
 use gather_kube::age;
 
 use super::files::Files;
-use super::read::{Fact, Place, cells, each_object};
+use super::read::{Fact, Location, cells, each_object};
 
 pub(crate) struct Event {
     pub(crate) warning: bool,
     pub(crate) reason: String,
-    /// Of the object that it is about.
+    /// The kind of the object that the event is about. `name` is that object's name.
     pub(crate) kind: String,
     pub(crate) name: String,
     pub(crate) message: Fact,
     pub(crate) time: Option<i64>,
-    /// All that a description says of the time.
+    /// The age in seconds, for an event from a description, which gives no time.
     pub(crate) age: Option<i64>,
 }
 
 impl Event {
-    /// From a row such as `Warning  BackOff  9d (x3 over 11d)  kubelet  Back-off restarting`.
-    pub(crate) fn from_row(kind: &str, name: &str, row: &str, at: &Place) -> Option<Self> {
+    /// Parses a row such as `Warning  BackOff  9d (x3 over 11d)  kubelet  Back-off restarting`.
+    pub(crate) fn from_row(kind: &str, name: &str, row: &str, at: &Location) -> Option<Self> {
         let [level @ ("Normal" | "Warning"), reason, age, rest @ ..] = &cells(row)[..] else {
             return None;
         };
@@ -30,7 +30,7 @@ impl Event {
             reason: reason.to_string(),
             kind: kind.to_owned(),
             name: name.to_owned(),
-            message: at.says(&message.unwrap_or(rest).join(" ")),
+            message: at.with_text(&message.unwrap_or(rest).join(" ")),
             time: None,
             age: age.split(' ').next().and_then(age::parse),
         })
@@ -43,18 +43,21 @@ pub(super) fn read(files: &Files) -> Vec<Event> {
     const TIMES: [&str; 3] = ["/lastTimestamp", "/eventTime", "/series/lastObservedTime"];
     let mut events = Vec::new();
     let paths = ["state/events.yaml", "state/node-events.yaml"];
-    for path in paths.into_iter().filter_map(|path| files.filled(path)) {
+    for path in paths.into_iter().filter_map(|path| files.non_empty(path)) {
         each_object(path, KEEP, &mut |object| {
             let warning = object.text("/type") == "Warning";
             let kind = object.text("/involvedObject/kind");
-            // Each pod has a dozen events of pulling and starting, which tell nothing.
+            // Each pod has a dozen normal events about pulling and starting, which are noise.
             if warning || kind != "Pod" {
                 events.push(Event {
                     warning,
                     reason: object.text("/reason").into(),
                     kind: kind.into(),
                     name: object.text("/involvedObject/name").into(),
-                    message: object.at.field("/message").says(object.text("/message")),
+                    message: object
+                        .at
+                        .field("/message")
+                        .with_text(object.text("/message")),
                     time: TIMES.iter().filter_map(|key| object.time(key)).max(),
                     age: None,
                 });

@@ -1,4 +1,5 @@
-//! What each file of a bundle is, and whose. The script's bundles say so only in the files' names.
+//! Classifies the files of a bundle, and finds the node or pod of each. In a bundle of
+//! must-gather.sh, only a file's name shows these.
 
 use std::rc::Rc;
 
@@ -17,18 +18,18 @@ pub(crate) enum Kind {
     Smi,
     Fabric,
     Metrics,
-    /// A text that someone added under a name of their own. Every rule applies.
-    Loose,
+    /// A text file that someone added to the bundle. Every rule applies to it.
+    ExtraText,
     Other,
 }
 
 pub(crate) struct File {
     pub(crate) path: Rc<str>,
     pub(crate) kind: Kind,
-    /// Of the container's previous run, or the node's previous boot.
+    /// Whether the file is from the container's previous run or the node's previous boot.
     pub(crate) previous: bool,
     pub(crate) node: String,
-    /// The pod or the DaemonSet.
+    /// The name of the pod or DaemonSet that the file is about.
     pub(crate) owner: String,
     pub(crate) empty: bool,
     pub(crate) complete: bool,
@@ -37,44 +38,57 @@ pub(crate) struct File {
 /// Stands for the operator's pod until its real name is known.
 pub(crate) const OPERATOR: &str = "gpu-operator";
 
-enum Star {
+/// What the `*` in a path pattern stands for.
+enum Wildcard {
     Owner,
     Node,
     Nothing,
 }
 
-/// Path patterns with one `*`, and what that stands for. The first match counts.
-const LAYOUT: &[(&str, Kind, Star)] = &[
-    ("gpu_operand_pod_*.log", Kind::Log, Star::Owner),
-    ("gpu_operator_pod*.log", Kind::Log, Star::Nothing),
-    ("nfd/*.log", Kind::Log, Star::Owner),
-    ("dra/*.log", Kind::Log, Star::Owner),
-    ("gpu_operand_pod_*.descr", Kind::PodDescription, Star::Owner),
+/// The known paths, as patterns with one `*`. The first pattern that matches is used.
+const LAYOUT: &[(&str, Kind, Wildcard)] = &[
+    ("gpu_operand_pod_*.log", Kind::Log, Wildcard::Owner),
+    ("gpu_operator_pod*.log", Kind::Log, Wildcard::Nothing),
+    ("nfd/*.log", Kind::Log, Wildcard::Owner),
+    ("dra/*.log", Kind::Log, Wildcard::Owner),
+    (
+        "gpu_operand_pod_*.descr",
+        Kind::PodDescription,
+        Wildcard::Owner,
+    ),
     (
         "gpu_operand_ds_*.descr",
         Kind::DaemonSetDescription,
-        Star::Owner,
+        Wildcard::Owner,
     ),
-    ("nvidia-bug-report_*.log.gz", Kind::BugReport, Star::Node),
-    ("nvidia-bug-report_*.log", Kind::BugReport, Star::Node),
-    ("nvidia-bug-report.log*", Kind::BugReport, Star::Nothing),
-    ("gpu_device_usage_*.log", Kind::DeviceUsage, Star::Node),
-    ("nodes/*/dmesg.log", Kind::Dmesg, Star::Node),
-    ("nodes/*/dmesg.previous.log", Kind::Dmesg, Star::Node),
-    ("nodes/*/kubelet.log", Kind::Journal, Star::Node),
-    ("nodes/*/runtime.log", Kind::Journal, Star::Node),
-    ("nodes/*/rotated-logs.log", Kind::RotatedLogs, Star::Node),
-    ("nodes/*/nvidia-smi-q.txt", Kind::Smi, Star::Node),
-    ("nodes/*/nvlink.txt", Kind::Smi, Star::Node),
-    ("nodes/*/ecc.txt", Kind::Smi, Star::Node),
-    ("nodes/*/mig.txt", Kind::Smi, Star::Node),
-    ("nodes/*/fabricmanager.log", Kind::Fabric, Star::Node),
-    ("nodes/*/dcgm-metrics.txt", Kind::Metrics, Star::Node),
-    (PARTIAL_REPORT, Kind::BugReport, Star::Node),
+    (
+        "nvidia-bug-report_*.log.gz",
+        Kind::BugReport,
+        Wildcard::Node,
+    ),
+    ("nvidia-bug-report_*.log", Kind::BugReport, Wildcard::Node),
+    ("nvidia-bug-report.log*", Kind::BugReport, Wildcard::Nothing),
+    ("gpu_device_usage_*.log", Kind::DeviceUsage, Wildcard::Node),
+    ("nodes/*/dmesg.log", Kind::Dmesg, Wildcard::Node),
+    ("nodes/*/dmesg.previous.log", Kind::Dmesg, Wildcard::Node),
+    ("nodes/*/kubelet.log", Kind::Journal, Wildcard::Node),
+    ("nodes/*/runtime.log", Kind::Journal, Wildcard::Node),
+    (
+        "nodes/*/rotated-logs.log",
+        Kind::RotatedLogs,
+        Wildcard::Node,
+    ),
+    ("nodes/*/nvidia-smi-q.txt", Kind::Smi, Wildcard::Node),
+    ("nodes/*/nvlink.txt", Kind::Smi, Wildcard::Node),
+    ("nodes/*/ecc.txt", Kind::Smi, Wildcard::Node),
+    ("nodes/*/mig.txt", Kind::Smi, Wildcard::Node),
+    ("nodes/*/fabricmanager.log", Kind::Fabric, Wildcard::Node),
+    ("nodes/*/dcgm-metrics.txt", Kind::Metrics, Wildcard::Node),
+    (PARTIAL_REPORT, Kind::BugReport, Wildcard::Node),
 ];
 const PARTIAL_REPORT: &str = "nodes/*/nvidia-bug-report.partial.log.gz";
 
-/// Sorted by path.
+/// All files of the bundle, sorted by path.
 pub(crate) struct Files(pub(crate) Vec<File>);
 
 impl Files {
@@ -86,27 +100,27 @@ impl Files {
         self.0.binary_search_by(|file| (*file.path).cmp(path)).ok()
     }
 
-    /// The path, if such a file has any content.
-    pub(crate) fn filled(&self, path: &str) -> Option<&Rc<str>> {
+    /// Returns the path if that file exists and is not empty.
+    pub(crate) fn non_empty(&self, path: &str) -> Option<&Rc<str>> {
         let file = &self.0[self.index(path)?];
         (!file.empty).then_some(&file.path)
     }
 
-    /// Those of these kinds that have any content.
-    pub(crate) fn of(&self, kinds: &[Kind]) -> Vec<&File> {
+    /// Returns the files of these kinds that are not empty.
+    pub(crate) fn of_kinds(&self, kinds: &[Kind]) -> Vec<&File> {
         let wanted = |file: &&File| !file.empty && kinds.contains(&file.kind);
         self.0.iter().filter(wanted).collect()
     }
 
-    /// Path patterns for the files of these kinds.
+    /// Returns path patterns that match the files of these kinds.
     pub(crate) fn patterns(&self, kinds: &[Kind]) -> Vec<String> {
         let present = |kind: &Kind| self.0.iter().any(|file| file.kind == *kind);
         let kinds = Vec::from_iter(kinds.iter().copied().filter(present));
         let fixed = LAYOUT.iter().filter(|(_, kind, _)| kinds.contains(kind));
         let mut patterns = Vec::from_iter(fixed.map(|(pattern, ..)| pattern.to_string()));
-        if kinds.contains(&Kind::Loose) {
+        if kinds.contains(&Kind::ExtraText) {
             let special = |letter: char| !letter.is_alphanumeric() && !"._- ".contains(letter);
-            for file in self.of(&[Kind::Loose]) {
+            for file in self.of_kinds(&[Kind::ExtraText]) {
                 let plain = file.path.split(special).filter(|part| !part.is_empty());
                 patterns.push(Vec::from_iter(plain).join("*"));
             }
@@ -127,27 +141,28 @@ impl File {
             empty: entry.bytes == 0,
             complete: entry.complete,
         };
-        for (pattern, kind, star) in LAYOUT {
+        for (pattern, kind, wildcard) in LAYOUT {
             let (before, after) = pattern.split_once('*').unwrap_or_default();
             let name = path.strip_prefix(before);
             let Some(name) = name.and_then(|rest| rest.strip_suffix(after)) else {
                 continue;
             };
             file.kind = *kind;
-            match star {
-                Star::Owner => file.owner = name.trim_end_matches(".previous").into(),
-                Star::Node => file.node = name.into(),
-                Star::Nothing if *kind == Kind::Log && file.owner.is_empty() => {
+            match wildcard {
+                Wildcard::Owner => file.owner = name.trim_end_matches(".previous").into(),
+                Wildcard::Node => file.node = name.into(),
+                Wildcard::Nothing if *kind == Kind::Log && file.owner.is_empty() => {
                     file.owner = OPERATOR.into();
                 }
-                Star::Nothing => {}
+                Wildcard::Nothing => {}
             }
             return file;
         }
         let is_text = [".log", ".txt"].iter().any(|end| path.ends_with(end));
-        let is_ours = path.starts_with("must-gather.") || path == "gpu_operand_pod_images.txt";
-        if is_text && !is_ours && !path.contains('/') {
-            file.kind = Kind::Loose;
+        let is_standard_file =
+            path.starts_with("must-gather.") || path == "gpu_operand_pod_images.txt";
+        if is_text && !is_standard_file && !path.contains('/') {
+            file.kind = Kind::ExtraText;
         }
         file
     }

@@ -7,7 +7,7 @@ use gather_sdk::analysis::bundle;
 use super::cluster::Cluster;
 use super::files::{self, Files, Kind};
 use super::pods::{self, Pod};
-use super::read::Place;
+use super::read::Location;
 use super::{controllers, events, node_text, nodes, pod_text, time, workloads};
 use crate::layer::Layer;
 
@@ -29,13 +29,13 @@ pub(crate) fn load() -> Cluster {
         cluster.add_pod(pod);
     }
     pod_text::read(&mut cluster);
-    join_files(&mut cluster, &node_of_pod);
+    link_files(&mut cluster, &node_of_pod);
     cluster.now = bundle::collected().or_else(|| latest_time(&cluster));
     cluster
 }
 
-/// Gives each log its pod, and each node its pods.
-fn join_files(cluster: &mut Cluster, node_of_pod: &BTreeMap<String, String>) {
+/// Links each log to its pod, and each pod to its node.
+fn link_files(cluster: &mut Cluster, node_of_pod: &BTreeMap<String, String>) {
     let is_operator = |pod: &&Pod| pod.operand.layer == Layer::Operator && !pod.finished();
     let operator = cluster
         .pods
@@ -55,7 +55,7 @@ fn join_files(cluster: &mut Cluster, node_of_pod: &BTreeMap<String, String>) {
         }
         let (name, node) = (file.owner.clone(), file.node.clone());
         let log = (file.kind == Kind::Log && !file.empty).then_some(file.previous);
-        let at = Place::new(&file.path, 1);
+        let at = Location::new(&file.path, 1);
         cluster.add_pod(Pod::new(&name, &node, &at));
         if let Some(pod) = cluster.pod_index(&name).map(|pod| &mut cluster.pods[pod]) {
             pod.has_files = true;
@@ -78,9 +78,10 @@ fn join_files(cluster: &mut Cluster, node_of_pod: &BTreeMap<String, String>) {
     pods::mark_replaced(&mut cluster.pods);
 }
 
-/// Only what ticks by itself can stand for a clock: a restart may be the last news for a year.
+/// Estimates the time of collection. That needs a heartbeat or the operator's log, because a
+/// container's last change may be a year old.
 fn latest_time(cluster: &Cluster) -> Option<i64> {
-    let path = cluster.files.filled("gpu_operator_pod.log");
+    let path = cluster.files.non_empty("gpu_operator_pod.log");
     let last_line = path.and_then(|path| bundle::last_lines(path, "", 1).ok()?.pop());
     let logged = last_line.and_then(|line| time::of_log_line(&line.text));
     let clock = cluster.nodes.values().map(|node| node.heartbeat).max();

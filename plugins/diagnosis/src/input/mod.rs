@@ -18,6 +18,6 @@ pub(crate) use controllers::{Condition, Resource};
 pub(crate) use events::Event;
 pub(crate) use files::{File, Kind};
 pub(crate) use load::load;
-pub(crate) use nodes::{Node, Trait};
+pub(crate) use nodes::{Node, Property};
 pub(crate) use pods::{Container, Phase, Pod};
-pub(crate) use read::{Fact, Place, each_line, each_line_between, each_object, keyed};
+pub(crate) use read::{Fact, Location, each_line, each_line_between, each_object, split_key_value};

@@ -1,21 +1,20 @@
-//! Nodes from the script's three texts: the description, the table and the labels.
+//! Nodes from the three text files of must-gather.sh: descriptions, a table and labels.
 
 use std::collections::BTreeMap;
 
 use super::cluster::Cluster;
 use super::controllers::Condition;
 use super::events::Event;
-use super::nodes::{Node, Trait};
-use super::read::{Place, cells, each_line, each_row, keyed};
+use super::nodes::{Node, Property};
+use super::read::{Location, cells, each_line, each_row, split_key_value};
 use super::time;
 
-/// Fills in the nodes that no object described. Gives the node of each pod that the description
-/// lists.
+/// Adds the nodes that have no YAML. Returns the node of each pod that the descriptions list.
 pub(super) fn read(cluster: &mut Cluster) -> BTreeMap<String, String> {
     let has_objects = !cluster.nodes.is_empty();
     let has_events = cluster.files.index("state/node-events.yaml").is_some();
     let mut description = Description::default();
-    if let Some(path) = cluster.files.filled("gpu_nodes.descr")
+    if let Some(path) = cluster.files.non_empty("gpu_nodes.descr")
         && !(has_objects && has_events)
     {
         each_line(path, &mut |line, at| description.add(line, &at));
@@ -42,8 +41,8 @@ struct Description {
 }
 
 impl Description {
-    fn add(&mut self, line: &str, at: &Place) {
-        let (indent, key, value) = keyed(line);
+    fn add(&mut self, line: &str, at: &Location) {
+        let (indent, key, value) = split_key_value(line);
         if indent == 0 {
             key.clone_into(&mut self.section);
             if key == "Name" {
@@ -57,21 +56,21 @@ impl Description {
         match (self.section.as_str(), indent, key) {
             ("Labels", 0, _) => add_label(node, value, at),
             ("Labels", ..) => add_label(node, line, at),
-            ("Unschedulable", ..) => node.cordoned = (value == "true").then(|| at.says(value)),
+            ("Unschedulable", ..) => node.cordoned = (value == "true").then(|| at.with_text(value)),
             ("Lease", _, "RenewTime") => node.heartbeat = time::parse(value),
             ("Conditions", ..) => add_condition(node, line, at),
-            ("Capacity", 0, _) => node.capacity = Some(at.says("")),
-            ("Capacity", ..) => node.add_resource(key, at.says(value), false),
-            ("Allocatable", ..) => node.add_resource(key, at.says(value), true),
+            ("Capacity", 0, _) => node.capacity = Some(at.with_text("")),
+            ("Capacity", ..) => node.add_resource(key, at.with_text(value), false),
+            ("Allocatable", ..) => node.add_resource(key, at.with_text(value), true),
             ("System Info", ..) => {
                 let name = match key {
-                    "Kernel Version" => Trait::Kernel,
-                    "OS Image" => Trait::Os,
-                    "Container Runtime Version" => Trait::Runtime,
-                    "Kubelet Version" => Trait::Kubelet,
+                    "Kernel Version" => Property::Kernel,
+                    "OS Image" => Property::Os,
+                    "Container Runtime Version" => Property::Runtime,
+                    "Kubelet Version" => Property::Kubelet,
                     _ => return,
                 };
-                node.note(name, Some(at.says(value)));
+                node.set_if_unknown(name, Some(at.with_text(value)));
             }
             ("Non-terminated Pods", 1.., _) => {
                 if let [_namespace, pod, ..] = cells(line)[..] {
@@ -84,13 +83,13 @@ impl Description {
     }
 }
 
-fn add_label(node: &mut Node, text: &str, at: &Place) {
+fn add_label(node: &mut Node, text: &str, at: &Location) {
     if let Some((key, value)) = text.trim().split_once('=') {
-        node.labels.push((key.to_owned(), at.says(value)));
+        node.labels.push((key.to_owned(), at.with_text(value)));
     }
 }
 
-fn add_condition(node: &mut Node, line: &str, at: &Place) {
+fn add_condition(node: &mut Node, line: &str, at: &Location) {
     if let [
         kind,
         status @ ("True" | "False" | "Unknown"),
@@ -101,16 +100,16 @@ fn add_condition(node: &mut Node, line: &str, at: &Place) {
     {
         let condition = Condition {
             kind: kind.to_string(),
-            holds: *status == "True",
+            is_true: *status == "True",
             reason: rest.first().copied().unwrap_or_default().to_owned(),
-            message: at.says(&rest.get(1..).unwrap_or_default().join(" ")),
+            message: at.with_text(&rest.get(1..).unwrap_or_default().join(" ")),
         };
         node.add_condition(condition, time::parse(heartbeat));
     }
 }
 
 fn read_table(cluster: &mut Cluster) {
-    let Some(path) = cluster.files.filled("gpu_nodes.status") else {
+    let Some(path) = cluster.files.non_empty("gpu_nodes.status") else {
         return;
     };
     each_row(path, &mut |row| {
@@ -120,22 +119,24 @@ fn read_table(cluster: &mut Cluster) {
         }
         node.described = true;
         let status = row.cell("STATUS");
-        node.not_ready = (!status.starts_with("Ready")).then(|| row.at.says(""));
-        node.cordoned = status.contains("Disabled").then(|| row.at.says(status));
+        node.not_ready = (!status.starts_with("Ready")).then(|| row.at.with_text(""));
+        node.cordoned = status
+            .contains("Disabled")
+            .then(|| row.at.with_text(status));
         for (name, heading) in [
-            (Trait::Kernel, "KERNEL-VERSION"),
-            (Trait::Os, "OS-IMAGE"),
-            (Trait::Runtime, "CONTAINER-RUNTIME"),
-            (Trait::Kubelet, "VERSION"),
+            (Property::Kernel, "KERNEL-VERSION"),
+            (Property::Os, "OS-IMAGE"),
+            (Property::Runtime, "CONTAINER-RUNTIME"),
+            (Property::Kubelet, "VERSION"),
         ] {
-            node.note(name, Some(row.at.says(row.cell(heading))));
+            node.set_if_unknown(name, Some(row.at.with_text(row.cell(heading))));
         }
     });
 }
 
-/// The only file that has the nodes which the operator has not labelled. It may list one twice.
+/// Only this file lists the nodes that the operator has not labelled. It may list a node twice.
 fn read_labels(cluster: &mut Cluster) {
-    let Some(path) = cluster.files.filled("gpu_nodes.labels") else {
+    let Some(path) = cluster.files.non_empty("gpu_nodes.labels") else {
         return;
     };
     let mut unlabelled = None;

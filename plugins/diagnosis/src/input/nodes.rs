@@ -1,4 +1,4 @@
-//! GPU nodes, from their objects and from what their own programs printed.
+//! The model of a GPU node, and its reader for YAML.
 
 use std::collections::BTreeMap;
 
@@ -14,16 +14,17 @@ pub(crate) struct Node {
     pub(crate) described: bool,
     pub(crate) labels: Vec<(String, Fact)>,
     pub(crate) not_ready: Option<Fact>,
-    /// Other conditions that are true. All of those mean trouble, if they are Kubernetes' own.
+    /// The true conditions other than `Ready`. Those that Kubernetes defines all mean trouble.
     pub(crate) conditions: Vec<Condition>,
     pub(crate) cordoned: Option<Fact>,
-    /// NVIDIA's resources only; `None` where the bundle does not list resources.
+    /// Where the node's capacity is listed, or `None` if the bundle does not have it.
     pub(crate) capacity: Option<Fact>,
+    /// Only NVIDIA's resources are kept.
     pub(crate) resources: Vec<NodeResource>,
     pub(crate) heartbeat: Option<i64>,
-    /// Its operands, as indices into the cluster's pods.
+    /// The node's operand pods, as indices into the cluster's pods.
     pub(crate) pods: Vec<usize>,
-    traits: Vec<(Trait, Fact)>,
+    properties: Vec<(Property, Fact)>,
 }
 
 #[derive(Default)]
@@ -33,8 +34,9 @@ pub(crate) struct NodeResource {
     pub(crate) allocatable: Option<Fact>,
 }
 
+/// A value that is reported for each node, and that can be compared between nodes.
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Trait {
+pub(crate) enum Property {
     Product,
     Driver,
     Cuda,
@@ -44,7 +46,7 @@ pub(crate) enum Trait {
     Runtime,
     Kubelet,
     GpuCount,
-    /// Lanes of the narrowest link of any GPU.
+    /// The number of lanes of the narrowest PCIe link of any GPU.
     PcieWidth,
     InactiveLinks,
 }
@@ -68,7 +70,7 @@ impl Node {
         self.label(key).map_or("", |fact| &fact.text)
     }
 
-    /// NFD's label for an NVIDIA card.
+    /// Returns Node Feature Discovery's label for an NVIDIA card.
     pub(crate) fn pci_label(&self) -> Option<&Fact> {
         let is_card = |key: &str| {
             key.starts_with("feature.node.kubernetes.io/pci-") && key.ends_with("10de.present")
@@ -77,15 +79,15 @@ impl Node {
         found.map(|(_, value)| value)
     }
 
-    pub(crate) fn get(&self, wanted: Trait) -> Option<&Fact> {
-        let found = self.traits.iter().find(|(name, _)| *name == wanted);
+    pub(crate) fn get(&self, wanted: Property) -> Option<&Fact> {
+        let found = self.properties.iter().find(|(name, _)| *name == wanted);
         found.map(|(_, fact)| fact)
     }
 
-    /// The first source to tell is the best one.
-    pub(crate) fn note(&mut self, name: Trait, fact: Option<Fact>) {
+    /// Sources are read in order of reliability, so the first value is kept.
+    pub(crate) fn set_if_unknown(&mut self, name: Property, fact: Option<Fact>) {
         if let (None, Some(fact)) = (self.get(name), fact.filter(|it| !it.text.is_empty())) {
-            self.traits.push((name, fact));
+            self.properties.push((name, fact));
         }
     }
 
@@ -106,7 +108,7 @@ impl Node {
 
     pub(super) fn add_condition(&mut self, condition: Condition, heartbeat: Option<i64>) {
         self.heartbeat = self.heartbeat.max(heartbeat);
-        match (condition.kind.as_str(), condition.holds) {
+        match (condition.kind.as_str(), condition.is_true) {
             ("Ready", false) => self.not_ready = Some(condition.message),
             ("Ready", true) | (_, false) => {}
             (_, true) => self.conditions.push(condition),
@@ -118,7 +120,7 @@ pub(super) fn read(files: &Files) -> BTreeMap<String, Node> {
     const KEEP: &str = "/metadata/name /metadata/labels /spec/unschedulable /status/conditions \
                         /status/capacity /status/allocatable /status/nodeInfo";
     let mut nodes = BTreeMap::new();
-    let Some(path) = files.filled("state/nodes.yaml") else {
+    let Some(path) = files.non_empty("state/nodes.yaml") else {
         return nodes;
     };
     each_object(path, KEEP, &mut |object| {
@@ -136,12 +138,12 @@ pub(super) fn read(files: &Files) -> BTreeMap<String, Node> {
 
 fn from_object(object: &Field) -> Node {
     let labels = object.pairs("/metadata/labels").into_iter();
-    let cordoned = object.at.field("/spec/unschedulable").says("true");
+    let cordoned = object.at.field("/spec/unschedulable").with_text("true");
     let mut node = Node {
         described: true,
         labels: labels.map(|(key, value)| (key.to_owned(), value)).collect(),
         cordoned: object.flag("/spec/unschedulable").then_some(cordoned),
-        capacity: Some(object.at.field("/status/capacity").says("")),
+        capacity: Some(object.at.field("/status/capacity").with_text("")),
         ..Node::default()
     };
     for condition in object.items("/status/conditions") {
@@ -154,9 +156,9 @@ fn from_object(object: &Field) -> Node {
         }
     }
     let info = object.get("/status/nodeInfo");
-    node.note(Trait::Kernel, info.fact("/kernelVersion"));
-    node.note(Trait::Os, info.fact("/osImage"));
-    node.note(Trait::Runtime, info.fact("/containerRuntimeVersion"));
-    node.note(Trait::Kubelet, info.fact("/kubeletVersion"));
+    node.set_if_unknown(Property::Kernel, info.fact("/kernelVersion"));
+    node.set_if_unknown(Property::Os, info.fact("/osImage"));
+    node.set_if_unknown(Property::Runtime, info.fact("/containerRuntimeVersion"));
+    node.set_if_unknown(Property::Kubelet, info.fact("/kubeletVersion"));
     node
 }

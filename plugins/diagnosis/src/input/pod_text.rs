@@ -2,33 +2,36 @@
 
 use super::cluster::Cluster;
 use super::files::Kind;
-use super::pods::{Container, Phase, Pod, Run};
-use super::read::{Place, Row, each_line, each_row, keyed};
+use super::pods::{Container, ContainerState, Phase, Pod};
+use super::read::{Location, Row, each_line, each_row, split_key_value};
 use super::time;
 use crate::layer::Layer;
 
 pub(super) fn read(cluster: &mut Cluster) {
     let mut described = Vec::new();
-    for file in cluster.files.of(&[Kind::PodDescription]) {
+    for file in cluster.files.of_kinds(&[Kind::PodDescription]) {
         if cluster.pod_index(&file.owner).is_none() {
             let mut description = Description {
-                pod: Pod::new(&file.owner, &file.node, &Place::new(&file.path, 1)),
+                pod: Pod::new(&file.owner, &file.node, &Location::new(&file.path, 1)),
                 section: String::new(),
                 field: String::new(),
             };
             each_line(&file.path, &mut |line, at| description.add(line, at));
-            description.pod.settle_readiness();
+            description.pod.infer_readiness();
             described.push(description.pod);
         }
     }
-    let (known, bare): (Vec<_>, Vec<_>) = described.into_iter().partition(|it| it.ready.is_some());
-    known.into_iter().for_each(|pod| cluster.add_pod(pod));
+    let (with_status, without_status): (Vec<_>, Vec<_>) =
+        described.into_iter().partition(|it| it.ready.is_some());
+    with_status.into_iter().for_each(|pod| cluster.add_pod(pod));
     for path in ["gpu_operator_pod.status", "gpu_operand_pods.status"] {
-        if let Some(path) = cluster.files.filled(path).cloned() {
+        if let Some(path) = cluster.files.non_empty(path).cloned() {
             each_row(&path, &mut |row| cluster.add_pod(from_row(&row)));
         }
     }
-    bare.into_iter().for_each(|pod| cluster.add_pod(pod));
+    without_status
+        .into_iter()
+        .for_each(|pod| cluster.add_pod(pod));
 }
 
 struct Description {
@@ -39,8 +42,8 @@ struct Description {
 }
 
 impl Description {
-    fn add(&mut self, line: &str, at: Place) {
-        let (indent, key, value) = keyed(line);
+    fn add(&mut self, line: &str, at: Location) {
+        let (indent, key, value) = split_key_value(line);
         if indent == 0 && !key.is_empty() {
             key.clone_into(&mut self.section);
         }
@@ -51,7 +54,7 @@ impl Description {
             }
             ("Start Time", 0) => pod.created = time::parse(value),
             ("Status", 0) if !value.is_empty() => (pod.phase, pod.at) = (value.into(), at),
-            ("Message", 0) if !value.is_empty() => pod.message = Some(at.says(value)),
+            ("Message", 0) if !value.is_empty() => pod.message = Some(at.with_text(value)),
             ("Controlled By", 0) if !value.is_empty() => {
                 pod.owner = value.rsplit('/').next().unwrap_or_default().into();
             }
@@ -63,9 +66,9 @@ impl Description {
             (section @ ("Init Containers" | "Containers"), 2) => pod.containers.push(Container {
                 name: key.into(),
                 init: section != "Containers",
-                now: Run {
+                now: ContainerState {
                     at,
-                    ..Run::default()
+                    ..ContainerState::default()
                 },
                 ..Container::default()
             }),
@@ -79,7 +82,7 @@ impl Description {
         }
     }
 
-    fn add_to_container(&mut self, key: &str, value: &str, at: Place) {
+    fn add_to_container(&mut self, key: &str, value: &str, at: Location) {
         let Some(container) = self.pod.containers.last_mut() else {
             return;
         };
@@ -89,33 +92,33 @@ impl Description {
             }
             "Ready" => container.ready = value == "True",
             "Restart Count" => container.restarts = value.parse().unwrap_or_default(),
-            "State" => add_to_run(&mut container.now, key, value, at),
-            "Last State" => add_to_run(&mut container.last, key, value, at),
+            "State" => add_to_state(&mut container.now, key, value, at),
+            "Last State" => add_to_state(&mut container.last, key, value, at),
             _ => {}
         }
     }
 }
 
-fn add_to_run(run: &mut Run, key: &str, value: &str, at: Place) {
+fn add_to_state(state: &mut ContainerState, key: &str, value: &str, at: Location) {
     match key {
         "State" | "Last State" => {
-            run.at = at;
-            run.phase = match value {
+            state.at = at;
+            state.phase = match value {
                 "Waiting" => Phase::Waiting,
                 "Running" => Phase::Running,
                 "Terminated" => Phase::Terminated,
                 _ => Phase::Unknown,
             };
         }
-        "Reason" => (run.reason, run.at) = (value.into(), at),
-        "Message" => run.message = Some(at.says(value)),
-        "Exit Code" => run.exit_code = value.parse().ok(),
-        "Started" | "Finished" => run.time = time::parse(value),
+        "Reason" => (state.reason, state.at) = (value.into(), at),
+        "Message" => state.message = Some(at.with_text(value)),
+        "Exit Code" => state.exit_code = value.parse().ok(),
+        "Started" | "Finished" => state.time = time::parse(value),
         _ => {}
     }
 }
 
-/// The row tells of the container that is worst off, without naming it.
+/// A row shows the state of the pod's worst container, but not that container's name.
 fn from_row(row: &Row) -> Pod {
     let mut pod = Pod::new(row.cell("NAME"), row.cell("NODE"), &row.at);
     let (ready, wanted) = row.cell("READY").split_once('/').unwrap_or(("0", "1"));
@@ -141,11 +144,11 @@ fn from_row(row: &Row) -> Pod {
         init: status.starts_with("Init:"),
         ready,
         restarts: restarts.parse().unwrap_or_default(),
-        now: Run {
+        now: ContainerState {
             phase,
             reason: reason.into(),
             at: row.at.clone(),
-            ..Run::default()
+            ..ContainerState::default()
         },
         ..Container::default()
     });

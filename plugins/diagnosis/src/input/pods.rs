@@ -1,10 +1,10 @@
-//! The pods of the operator's namespace, and how their containers fare.
+//! The model of a pod in the operator's namespace, and its reader for YAML.
 
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use super::files::Files;
-use super::read::{Fact, Field, Place, each_object};
+use super::read::{Fact, Field, Location, each_object};
 use crate::layer::{Layer, Operand};
 
 pub(crate) struct Pod {
@@ -18,39 +18,39 @@ pub(crate) struct Pod {
     /// Such as `Running` or `Failed`.
     pub(crate) phase: String,
     pub(crate) created: Option<i64>,
-    /// Why it was not scheduled, or was evicted or refused.
+    /// Why the pod was not scheduled, or was evicted or refused.
     pub(crate) message: Option<Fact>,
-    /// Init containers first.
+    /// The init containers come first.
     pub(crate) containers: Vec<Container>,
-    /// It failed, and another does its job.
+    /// Whether the pod has failed and a healthy one has taken over.
     pub(crate) replaced: bool,
     pub(crate) has_files: bool,
     pub(crate) log: Option<Rc<str>>,
     pub(crate) previous_log: Option<Rc<str>>,
-    pub(crate) at: Place,
+    pub(crate) at: Location,
 }
 
 #[derive(Default)]
 pub(crate) struct Container {
-    /// Empty for the one that stands for a whole row of `kubectl get pods`.
+    /// The name is empty if the container was made from a row of `kubectl get pods`.
     pub(crate) name: String,
     pub(crate) init: bool,
     pub(crate) ready: bool,
     pub(crate) restarts: i64,
-    pub(crate) now: Run,
-    pub(crate) last: Run,
+    pub(crate) now: ContainerState,
+    pub(crate) last: ContainerState,
 }
 
-/// A container's state, or its last one.
+/// A container's current or last state.
 #[derive(Default)]
-pub(crate) struct Run {
+pub(crate) struct ContainerState {
     pub(crate) phase: Phase,
     pub(crate) reason: String,
     pub(crate) message: Option<Fact>,
     pub(crate) exit_code: Option<i64>,
-    /// When it ended, or else started.
+    /// When the container ended, or when it started if it has not ended.
     pub(crate) time: Option<i64>,
-    pub(crate) at: Place,
+    pub(crate) at: Location,
 }
 
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -62,11 +62,11 @@ pub(crate) enum Phase {
     Terminated,
 }
 
-impl Run {
-    /// A node's reboot ends every container with the reason `Unknown`, through no fault of its own.
+impl ContainerState {
+    /// A reboot ends every container with the reason `Unknown`, which is not a failure.
     pub(crate) fn failed(&self) -> bool {
-        let blameless = self.reason == "Completed" || self.reason.ends_with("Unknown");
-        self.phase == Phase::Terminated && self.exit_code != Some(0) && !blameless
+        let is_harmless = self.reason == "Completed" || self.reason.ends_with("Unknown");
+        self.phase == Phase::Terminated && self.exit_code != Some(0) && !is_harmless
     }
 }
 
@@ -82,7 +82,7 @@ impl Container {
 }
 
 impl Pod {
-    pub(super) fn new(name: &str, node: &str, at: &Place) -> Self {
+    pub(super) fn new(name: &str, node: &str, at: &Location) -> Self {
         Self {
             name: name.to_owned(),
             node: node.to_owned(),
@@ -103,7 +103,7 @@ impl Pod {
     }
 
     /// The namespace may be shared with software that has nothing to do with GPUs.
-    pub(crate) fn is_ours(&self) -> bool {
+    pub(crate) fn is_gpu_related(&self) -> bool {
         self.operand.is_known() || self.has_files || self.name.contains("nvidia")
     }
 
@@ -116,7 +116,7 @@ impl Pod {
         self.phase == "Succeeded" || self.replaced
     }
 
-    pub(crate) fn is_well(&self) -> Option<bool> {
+    pub(crate) fn is_healthy(&self) -> Option<bool> {
         self.ready.map(|ready| ready || self.finished())
     }
 
@@ -139,7 +139,7 @@ pub(super) fn read(files: &Files) -> Vec<Pod> {
         /status/containerStatuses/*/lastState /status/initContainerStatuses/*/lastState";
     let mut pods = Vec::new();
     for path in ["gpu_operator_pod.yaml", "gpu_operand_pods.yaml"] {
-        if let Some(path) = files.filled(path) {
+        if let Some(path) = files.non_empty(path) {
             each_object(path, KEEP, &mut |object| pods.push(from_object(&object)));
         }
     }
@@ -171,35 +171,36 @@ fn from_object(object: &Field) -> Pod {
                 init,
                 ready: status.flag("/ready"),
                 restarts: status.number("/restartCount"),
-                now: run(&status.get("/state")),
-                last: run(&status.get("/lastState")),
+                now: container_state(&status.get("/state")),
+                last: container_state(&status.get("/lastState")),
             });
         }
     }
     for condition in object.items("/status/conditions") {
-        let holds = condition.text("/status") == "True";
+        let is_true = condition.text("/status") == "True";
         match condition.text("/type") {
-            "Ready" => pod.ready = Some(holds),
-            "PodScheduled" if !holds => pod.message = condition.fact("/message"),
+            "Ready" => pod.ready = Some(is_true),
+            "PodScheduled" if !is_true => pod.message = condition.fact("/message"),
             _ => {}
         }
     }
-    pod.settle_readiness();
+    pod.infer_readiness();
     pod
 }
 
 impl Pod {
-    /// The condition can be missing, or lag behind the containers.
-    pub(super) fn settle_readiness(&mut self) {
+    /// Combines the `Ready` condition with the containers' states, because the condition can be
+    /// missing or out of date.
+    pub(super) fn infer_readiness(&mut self) {
         let all_ready = self.containers.iter().all(|it| it.ready || it.init);
-        let told = !self.phase.is_empty() || !self.containers.is_empty();
+        let has_status = !self.phase.is_empty() || !self.containers.is_empty();
         let started = self.phase != "Pending" && self.phase != "Failed";
-        let ready = self.ready.or(told.then_some(started));
+        let ready = self.ready.or(has_status.then_some(started));
         self.ready = ready.map(|ready| ready && all_ready);
     }
 }
 
-fn run(state: &Field) -> Run {
+fn container_state(state: &Field) -> ContainerState {
     let phases = [
         ("/waiting", Phase::Waiting),
         ("/running", Phase::Running),
@@ -207,13 +208,13 @@ fn run(state: &Field) -> Run {
     ];
     let Some((key, phase)) = phases.into_iter().find(|(key, _)| state.has(key)) else {
         let at = state.at.clone();
-        return Run {
+        return ContainerState {
             at,
-            ..Run::default()
+            ..ContainerState::default()
         };
     };
     let state = state.get(key);
-    Run {
+    ContainerState {
         phase,
         reason: state.text("/reason").into(),
         message: state.fact("/message"),
@@ -223,19 +224,19 @@ fn run(state: &Field) -> Run {
     }
 }
 
-/// Evicted pods linger for weeks beside their successors.
+/// Marks failed pods that have a healthy successor. Evicted pods can stay listed for weeks.
 pub(super) fn mark_replaced(pods: &mut [Pod]) {
-    let job = |pod: &Pod| match pod.runs_on_gpu_nodes() {
+    let duty = |pod: &Pod| match pod.runs_on_gpu_nodes() {
         true => format!("{} {}", pod.operand.name, pod.node),
         false => pod.operand.name.to_owned(),
     };
     let mut done = BTreeSet::new();
     for pod in pods.iter() {
-        if pod.is_well() == Some(true) {
-            done.insert(job(pod));
+        if pod.is_healthy() == Some(true) {
+            done.insert(duty(pod));
         }
     }
     for pod in pods {
-        pod.replaced = pod.phase == "Failed" && done.contains(&job(pod));
+        pod.replaced = pod.phase == "Failed" && done.contains(&duty(pod));
     }
 }

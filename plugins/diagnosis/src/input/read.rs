@@ -1,4 +1,4 @@
-//! Reading lines, tables and objects, and remembering where each fact stands.
+//! Reads lines, tables and objects, and keeps the location of each value as evidence.
 
 use std::rc::Rc;
 
@@ -9,21 +9,22 @@ use serde_json::Value;
 
 use super::time;
 
-/// A line, or with a pointer a field of the object that starts on that line.
+/// A line of a file. With a JSON `pointer`, it is a field of the object that starts on that line.
 #[derive(Clone, Default, PartialEq)]
-pub(crate) struct Place {
+pub(crate) struct Location {
     pub(crate) path: Rc<str>,
     pub(crate) line: u32,
     pub(crate) pointer: String,
 }
 
+/// A value and where it was found.
 #[derive(Clone, Default)]
 pub(crate) struct Fact {
     pub(crate) text: String,
-    pub(crate) at: Place,
+    pub(crate) at: Location,
 }
 
-impl Place {
+impl Location {
     pub(crate) fn new(path: &Rc<str>, line: u32) -> Self {
         let (path, pointer) = (path.clone(), String::new());
         Self {
@@ -39,7 +40,7 @@ impl Place {
         place
     }
 
-    pub(crate) fn says(&self, text: &str) -> Fact {
+    pub(crate) fn with_text(&self, text: &str) -> Fact {
         let (text, at) = (text.to_owned(), self.clone());
         Fact { text, at }
     }
@@ -49,7 +50,7 @@ impl Place {
 #[derive(Clone)]
 pub(crate) struct Field<'a> {
     value: &'a Value,
-    pub(crate) at: Place,
+    pub(crate) at: Location,
 }
 
 impl<'a> Field<'a> {
@@ -85,7 +86,7 @@ impl<'a> Field<'a> {
 
     pub(crate) fn fact(&self, pointer: &str) -> Option<Fact> {
         let text = self.text(pointer);
-        (!text.is_empty()).then(|| self.at.field(pointer).says(text))
+        (!text.is_empty()).then(|| self.at.field(pointer).with_text(text))
     }
 
     pub(crate) fn items(&self, pointer: &str) -> Vec<Self> {
@@ -99,7 +100,7 @@ impl<'a> Field<'a> {
         let pair = |(key, value): (&'a String, &Value)| {
             let step = format!("/{}", key.replace('~', "~0").replace('/', "~1"));
             let text = value.as_str().map_or_else(|| value.to_string(), Into::into);
-            (key.as_str(), map.at.field(&step).says(&text))
+            (key.as_str(), map.at.field(&step).with_text(&text))
         };
         Vec::from_iter(map.value.as_object().into_iter().flatten().map(pair))
     }
@@ -117,13 +118,13 @@ pub(crate) fn each_object(path: &Rc<str>, keep: &str, visit: &mut dyn FnMut(Fiel
         };
         for object in page {
             let value = &serde_json::from_str(&object.json).unwrap_or_default();
-            let at = Place::new(path, object.line);
+            let at = Location::new(path, object.line);
             visit(Field { value, at });
         }
     }
 }
 
-pub(crate) fn each_line(path: &Rc<str>, visit: &mut dyn FnMut(&str, Place)) {
+pub(crate) fn each_line(path: &Rc<str>, visit: &mut dyn FnMut(&str, Location)) {
     each_line_between(path, 1, u32::MAX, visit);
 }
 
@@ -131,7 +132,7 @@ pub(crate) fn each_line_between(
     path: &Rc<str>,
     mut first: u32,
     last: u32,
-    visit: &mut dyn FnMut(&str, Place),
+    visit: &mut dyn FnMut(&str, Location),
 ) {
     const PAGE: u32 = 10_000;
     while first <= last {
@@ -141,7 +142,7 @@ pub(crate) fn each_line_between(
             Err(reason) => return unreadable(path, &reason),
         };
         for Line { number, text } in &lines {
-            visit(text, Place::new(path, *number));
+            visit(text, Location::new(path, *number));
         }
         if lines.len() < count as usize {
             return;
@@ -158,7 +159,7 @@ fn unreadable(path: &str, reason: &str) {
 pub(crate) struct Row<'a> {
     headings: &'a [String],
     cells: Vec<&'a str>,
-    pub(crate) at: Place,
+    pub(crate) at: Location,
 }
 
 impl Row<'_> {
@@ -193,8 +194,8 @@ pub(crate) fn cells(line: &str) -> Vec<&str> {
     cells.filter(|cell| !cell.is_empty()).collect()
 }
 
-/// A line of a description or of `nvidia-smi -q` as its indentation, key and value.
-pub(crate) fn keyed(line: &str) -> (usize, &str, &str) {
+/// Splits a line of a description or of `nvidia-smi -q` into indentation, key and value.
+pub(crate) fn split_key_value(line: &str) -> (usize, &str, &str) {
     let text = line.trim_start();
     let (key, value) = text.split_once(':').unwrap_or((text, ""));
     (line.len() - text.len(), key.trim(), value.trim())

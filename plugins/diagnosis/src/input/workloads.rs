@@ -1,24 +1,24 @@
 //! The pods of all namespaces that ask for a GPU.
 
 use super::files::Files;
-use super::read::{Fact, Place, each_object};
+use super::read::{Fact, Location, each_object};
 
 pub(crate) struct Workload {
-    /// `NAMESPACE/NAME`.
+    /// The name has the form `NAMESPACE/NAME`.
     pub(crate) name: String,
     pub(crate) node: String,
     pub(crate) phase: String,
     pub(crate) created: Option<i64>,
     pub(crate) requests: Vec<(String, u64)>,
-    /// Why it waits or was refused.
+    /// Why the pod waits or was refused.
     pub(crate) waiting: Option<Fact>,
-    pub(crate) at: Place,
+    pub(crate) at: Location,
 }
 
 pub(super) fn read(files: &Files) -> Vec<Workload> {
     const KEEP: &str = "/namespace /name /node /phase /created /requests /waiting";
     let mut found = Vec::new();
-    if let Some(path) = files.filled("workloads/gpu-pods.yaml") {
+    if let Some(path) = files.non_empty("workloads/gpu-pods.yaml") {
         each_object(path, KEEP, &mut |object| {
             let request =
                 |(name, count): (&str, Fact)| (name.to_owned(), count.text.parse().unwrap_or(1));

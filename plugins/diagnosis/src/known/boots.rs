@@ -1,12 +1,13 @@
-//! Which boot a line of the kernel is from.
+//! Decides which boot a line of the kernel's log is from.
 //!
 //! A bug report has, in this order: lines of `/var/log` from any boot, the journal of this boot
 //! and of the two before it, and `dmesg`.
 
 use crate::input::{Cluster, Kind, each_line_between};
-use crate::scan::{Hit, Mark, Scan};
+use crate::scan::{Hit, Marker, Scan};
 
-/// `is_alike` tells the lines that the hit stands for, of which it has only the first and the last.
+/// Whether any line of the hit is from the current boot. A hit keeps only its first and last line,
+/// so `is_alike` must recognise the lines between them.
 pub(super) fn is_of_this_boot(
     cluster: &Cluster,
     scan: &Scan,
@@ -17,7 +18,7 @@ pub(super) fn is_of_this_boot(
     if file.kind != Kind::BugReport {
         return !file.previous;
     }
-    let headings = || scan.in_file(hit.file, Mark::BootHeading);
+    let headings = || scan.in_file(hit.file, Marker::BootHeading);
     let heading = |text: &str| headings().find(|it| it.capture == text).map(|it| it.first);
     let dmesg = heading("dmesg:");
     if dmesg.is_some_and(|dmesg| hit.last > dmesg) {
@@ -34,7 +35,8 @@ pub(super) fn is_of_this_boot(
         return found;
     }
     let earlier_boot = headings().any(|it| it.capture != "dmesg:" && it.first < hit.first);
-    // The ring buffer is short. Only if it reaches back to the driver's loading is it the truth.
+    // `dmesg` is a short ring buffer. A line that is missing from it is known to be from an earlier
+    // boot only if the buffer reaches back to the loading of the driver.
     let dmesg_is_whole = dmesg.is_some() && module_loaded_at(scan, hit.file) > dmesg;
     !earlier_boot && !dmesg_is_whole
 }
@@ -44,6 +46,6 @@ pub(super) fn module_loaded_after(scan: &Scan, hit: &Hit) -> bool {
 }
 
 fn module_loaded_at(scan: &Scan, file: usize) -> Option<u32> {
-    let loads = scan.in_file(file, Mark::ModuleLoaded);
+    let loads = scan.in_file(file, Marker::ModuleLoaded);
     loads.map(|hit| hit.last).max()
 }

@@ -1,12 +1,12 @@
-//! Rules on the messages inside objects.
+//! Applies the rules to the messages inside objects.
 //!
-//! The host's search will not do for these: kubectl folds a long message over several lines of
-//! YAML, and one file holds the messages of many objects.
+//! The host's line search cannot do this. kubectl folds a long message over several lines of YAML,
+//! and one file holds the messages of many objects.
 
 use std::collections::BTreeMap;
 
-use super::currency;
-use super::rule_match::{Gist, Match};
+use super::rule_match::{Match, Topic};
+use super::still_current;
 use crate::catalogue::{RULES, Rule, Source};
 use crate::fault::Subject;
 use crate::input::{Cluster, Event, Fact};
@@ -14,19 +14,19 @@ use crate::input::{Cluster, Event, Fact};
 #[derive(Default)]
 struct Matcher {
     found: Vec<Match>,
-    /// A fleet says the same thing a thousand times.
+    /// Caches the matching rules, because a large cluster repeats a message a thousand times.
     rules_by_text: BTreeMap<String, Vec<usize>>,
 }
 
 impl Matcher {
-    fn look_at(&mut self, reason: &str, message: &Fact, owner: Owner) {
-        // As a description prints it, so that one pattern serves both.
+    fn check_message(&mut self, reason: &str, message: &Fact, owner: Owner) {
+        // The text has the form of a row in a description, so one pattern matches both.
         let text = format!("{reason}  {}", message.text);
         let rules = self.rules_by_text.entry(text).or_insert_with_key(|text| {
             let fits = |rule: &Rule| rule.within.contains(&Source::Events) && rule.matches(text);
             (0..RULES.len()).filter(|&it| fits(&RULES[it])).collect()
         });
-        // What a custom resource says of its operands is for the check of state to place.
+        // When a custom resource reports on its operands, `state::controllers` handles it.
         let of_resource = matches!(owner.subject, Subject::Resource(_));
         for &rule in rules
             .iter()
@@ -35,7 +35,7 @@ impl Matcher {
             self.found.push(Match {
                 node: owner.node.to_owned(),
                 container: owner.container.to_owned(),
-                gist: Gist::of(&message.text),
+                topic: Topic::of(&message.text),
                 ..Match::new(
                     &RULES[rule],
                     message.at.clone(),
@@ -47,6 +47,7 @@ impl Matcher {
     }
 }
 
+/// The object that a message belongs to, and whether the message is still current.
 #[derive(Clone, Copy)]
 struct Owner<'a> {
     subject: Subject,
@@ -67,12 +68,12 @@ fn owner(subject: Subject, current: bool) -> Owner<'static> {
 pub(super) fn matches(cluster: &Cluster) -> Vec<Match> {
     let mut matcher = Matcher::default();
     for (index, pod) in cluster.pods.iter().enumerate() {
-        if !pod.is_ours() || pod.is_well() != Some(false) {
+        if !pod.is_gpu_related() || pod.is_healthy() != Some(false) {
             continue;
         }
         let of_pod = owner(Subject::Pod(index), true);
         if let Some(message) = &pod.message {
-            matcher.look_at("", message, of_pod);
+            matcher.check_message("", message, of_pod);
         }
         for state in pod
             .containers
@@ -81,9 +82,9 @@ pub(super) fn matches(cluster: &Cluster) -> Vec<Match> {
         {
             let container = &state.name;
             for run in [&state.now, &state.last] {
-                let silent = run.at.says("");
+                let silent = run.at.with_text("");
                 let message = run.message.as_ref().unwrap_or(&silent);
-                matcher.look_at(
+                matcher.check_message(
                     &run.reason,
                     message,
                     Owner {
@@ -95,9 +96,9 @@ pub(super) fn matches(cluster: &Cluster) -> Vec<Match> {
         }
     }
     for (index, resource) in cluster.resources.iter().enumerate() {
-        for condition in resource.conditions.iter().filter(|it| it.holds) {
+        for condition in resource.conditions.iter().filter(|it| it.is_true) {
             let of_resource = owner(Subject::Resource(index), true);
-            matcher.look_at(&condition.reason, &condition.message, of_resource);
+            matcher.check_message(&condition.reason, &condition.message, of_resource);
         }
     }
     for (node, state) in &cluster.nodes {
@@ -106,28 +107,28 @@ pub(super) fn matches(cluster: &Cluster) -> Vec<Match> {
             ..owner(Subject::None, true)
         };
         for condition in &state.conditions {
-            matcher.look_at(&condition.reason, &condition.message, of_node);
+            matcher.check_message(&condition.reason, &condition.message, of_node);
         }
         // A failed MIG change has a check of its own.
         for (key, value) in &state.labels {
             if value.text == "failed" && !key.contains("/mig.") {
-                matcher.look_at("", &value.at.says(&format!("{key}=failed")), of_node);
+                matcher.check_message("", &value.at.with_text(&format!("{key}=failed")), of_node);
             }
         }
         if let Some(message) = &state.not_ready {
-            matcher.look_at("", message, of_node);
+            matcher.check_message("", message, of_node);
         }
     }
     for (index, workload) in cluster.workloads.iter().enumerate() {
-        // The check of state knows better why a pod finds no node: the cluster may be just full.
+        // `state::workloads` handles pods without a node, as the cluster may just be full.
         if let (Some(why), false) = (&workload.waiting, workload.node.is_empty()) {
             let current = !cluster.was_refused_long_ago(workload);
-            matcher.look_at("", why, owner(Subject::Workload(index), current));
+            matcher.check_message("", why, owner(Subject::Workload(index), current));
         }
     }
     for event in cluster.events.iter().filter(|event| event.warning) {
         if let Some(owner) = owner_of_event(cluster, event) {
-            matcher.look_at(&event.reason, &event.message, owner);
+            matcher.check_message(&event.reason, &event.message, owner);
         }
     }
     matcher.found
@@ -139,12 +140,12 @@ fn owner_of_event<'a>(cluster: &Cluster, event: &'a Event) -> Option<Owner<'a>> 
         "Pod" | "DaemonSet" if event.message.at.path.ends_with(".descr") => return None,
         "Pod" => {
             let pod = cluster.pod_index(&event.name);
-            Subject::Pod(pod.filter(|&pod| cluster.pods[pod].is_ours())?)
+            Subject::Pod(pod.filter(|&pod| cluster.pods[pod].is_gpu_related())?)
         }
         "DaemonSet" => Subject::DaemonSet(cluster.daemon_set_index(&event.name)?),
         "Node" => {
             let node = cluster.nodes.get(&event.name)?;
-            let settled = cluster.is_well(&event.name) == Some(true) && node.cordoned.is_none();
+            let settled = cluster.is_healthy(&event.name) == Some(true) && node.cordoned.is_none();
             return Some(Owner {
                 node: &event.name,
                 ..owner(Subject::None, !settled)
@@ -157,6 +158,6 @@ fn owner_of_event<'a>(cluster: &Cluster, event: &'a Event) -> Option<Owner<'a>> 
         _ => return Some(owner(Subject::None, false)),
     };
     let text = format!("{} {}", event.reason, event.message.text);
-    let current = currency::of_message(cluster, subject, &text);
+    let current = still_current::of_message(cluster, subject, &text);
     Some(owner(subject, current))
 }

@@ -1,35 +1,35 @@
 //! One match of a rule, and the fault that it becomes.
 
-use super::currency;
+use super::still_current;
 use crate::catalogue::{RULES, Rule};
 use crate::fault::{Fault, Role, Severity, Subject};
-use crate::input::{Cluster, Kind, Place};
+use crate::input::{Cluster, Kind, Location};
 use crate::layer::Layer;
 use crate::scan::{Hit, Scan};
 
-/// A rule's match, with whose it is.
+/// A rule's match, with the object and the node that it belongs to.
 pub(super) struct Match {
     pub(super) rule: &'static Rule,
-    pub(super) at: Place,
+    pub(super) at: Location,
     pub(super) node: String,
     pub(super) subject: Subject,
     pub(super) container: String,
     pub(super) current: bool,
-    pub(super) gist: Gist,
+    pub(super) topic: Topic,
     pub(super) in_log: bool,
 }
 
 /// What the matched line is about, whichever rule matched it.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Gist {
-    /// It restates an Xid.
+pub(super) enum Topic {
+    /// The line repeats what an Xid reported.
     Xid,
     /// A call to the driver failed, as every call does while the driver or the GPU is broken.
     DriverCall,
     Other,
 }
 
-impl Gist {
+impl Topic {
     pub(super) fn of(line: &str) -> Self {
         const XID: [&str; 3] = ["Xid", "fallen off the bus", "GPU is lost"];
         const CALL: [&str; 5] = ["NVML", "nvml", "nvidia-smi", "hostengine", "(error code"];
@@ -41,12 +41,13 @@ impl Gist {
     }
 }
 
-/// The operator's own words for what the check of selectors finds, with the nodes.
+/// This rule matches the operator's report of the conflicts that `state::drivers` finds too. That
+/// check also names the nodes, so its faults become the cause.
 const CONFLICT_RULE: &str = "nvidiadriver-selectors-overlap";
 const CONFLICTS: &[&str] = &["driver-selectors-overlap", "driver-defaults-conflict"];
 
 impl Match {
-    pub(super) fn new(rule: &'static Rule, at: Place, subject: Subject, current: bool) -> Self {
+    pub(super) fn new(rule: &'static Rule, at: Location, subject: Subject, current: bool) -> Self {
         Self {
             rule,
             at,
@@ -54,7 +55,7 @@ impl Match {
             subject,
             container: String::new(),
             current,
-            gist: Gist::Other,
+            topic: Topic::Other,
             in_log: false,
         }
     }
@@ -69,17 +70,17 @@ impl Match {
             _ => None,
         };
         let subject = subject.unwrap_or(Subject::None);
-        let current = currency::of_hit(cluster, scan, rule, hit, subject);
+        let current = still_current::of_hit(cluster, scan, rule, hit, subject);
         Self {
             node: file.node.clone(),
             container: hit.container.clone(),
-            gist: Gist::of(&hit.text),
+            topic: Topic::of(&hit.text),
             in_log: file.kind == Kind::Log,
-            ..Self::new(&RULES[rule], hit.last_place(), subject, current)
+            ..Self::new(&RULES[rule], hit.last_location(), subject, current)
         }
     }
 
-    /// Where a specific match makes a generic one needless: a container, an object or a file.
+    /// Returns the container, object or file within which a specific match replaces a generic one.
     pub(super) fn scope(&self) -> (Subject, String) {
         let part = match self.subject {
             Subject::None => format!("{} {}", self.node, self.at.path),
@@ -91,34 +92,35 @@ impl Match {
 
     pub(super) fn fault(&self, cluster: &Cluster) -> Fault {
         let rule = self.rule;
-        let mut fault = Fault::new(&rule.about, rule.layer, &self.at)
+        let mut fault = Fault::new(&rule.template, rule.layer, &self.at)
             .on(&self.node)
             .of(self.subject);
         fault.known = true;
         fault.container.clone_from(&self.container);
         fault.role = match () {
             _ if rule.symptom => Role::Wait,
-            _ if rule.about.id == CONFLICT_RULE => Role::Behind(CONFLICTS),
-            _ if self.gist == Gist::Xid => Role::Echo,
-            _ if self.gist == Gist::DriverCall => Role::Crash,
+            _ if rule.template.id == CONFLICT_RULE => Role::FollowsAnywhere(CONFLICTS),
+            _ if self.topic == Topic::Xid => Role::RepeatsXid,
+            _ if self.topic == Topic::DriverCall => Role::Crash,
             _ if rule.generic && self.in_log => Role::Crash,
             _ => Role::Cause,
         };
-        let critical = rule.about.severity == Severity::Critical;
+        let critical = rule.template.severity == Severity::Critical;
         fault.breaks = critical.then_some(rule.layer);
-        self.place(cluster, &mut fault);
+        self.apply_subject(cluster, &mut fault);
         match self.current {
             true => fault,
             false => fault.into_past(),
         }
     }
 
-    /// Rules such as a failed pull fit any pod, so it is the pod that tells what is out of service.
-    fn place(&self, cluster: &Cluster, fault: &mut Fault) {
+    /// Sets the fault's node and broken layer from its subject. A rule such as a failed pull fits
+    /// any pod, so only the pod shows what is out of service.
+    fn apply_subject(&self, cluster: &Cluster, fault: &mut Fault) {
         let shows_in = match self.subject {
             Subject::Pod(index) => {
                 let pod = &cluster.pods[index];
-                // Where the operator happens to run is of no concern.
+                // The operator affects all nodes, whichever one it runs on.
                 fault.node = match pod.operand.layer {
                     Layer::Operator => String::new(),
                     _ => pod.node.clone(),
@@ -147,7 +149,7 @@ impl Match {
             matches!(layer, Layer::Hardware | Layer::Driver | Layer::Toolkit) && *layer < shows_in
         };
         let deeper = fault.breaks.filter(|it| !self.rule.symptom && below(it));
-        // A pod that is down breaks its layer anyway, through the fault that its state gives.
+        // If the pod is down, `state::containers` marks its layer as broken anyway.
         fault.breaks = deeper.or(fault.breaks.map(|_| shows_in));
         if matches!(fault.role, Role::Wait | Role::Crash) {
             fault.layer = shows_in;

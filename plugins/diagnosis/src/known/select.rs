@@ -8,7 +8,7 @@ use crate::fault::{Fault, Subject};
 use crate::input::Cluster;
 use crate::scan::{Hit, Scan};
 
-/// It says less than any other rule, and less than a container's status with its last lines.
+/// This rule is used only if no other rule matches and the pod has no status to report.
 const LAST_RESORT_RULE: &str = "fatal-line-logged";
 
 pub(crate) fn faults(cluster: &Cluster, scan: &Scan) -> Vec<Fault> {
@@ -16,7 +16,7 @@ pub(crate) fn faults(cluster: &Cluster, scan: &Scan) -> Vec<Fault> {
     let mut matches = Vec::from_iter(scan.matches.iter().map(of_hit));
     matches.extend(messages::matches(cluster));
 
-    let is_last_resort = |found: &Match| found.rule.about.id == LAST_RESORT_RULE;
+    let is_last_resort = |found: &Match| found.rule.template.id == LAST_RESORT_RULE;
     let explained = matches.iter().filter(|found| !is_last_resort(found));
     let explained = BTreeSet::from_iter(explained.map(Match::scope));
     matches.retain(|found| {
@@ -25,18 +25,18 @@ pub(crate) fn faults(cluster: &Cluster, scan: &Scan) -> Vec<Fault> {
         !(is_last_resort(found) && (has_status || explained.contains(&found.scope())))
     });
 
-    // For each scope with a match that is not generic, whether one of those is current.
+    // Maps each scope that has specific matches to whether one of them is current.
     let mut specific = BTreeMap::new();
     for found in matches.iter().filter(|found| !found.rule.generic) {
         *specific.entry(found.scope()).or_default() |= found.current;
     }
-    let outdone = |found: &Match| {
+    let is_redundant = |found: &Match| {
         let specific = specific.get(&found.scope());
         found.rule.generic && specific.is_some_and(|&current| current || !found.current)
     };
 
     let mut faults = xids::faults(cluster, scan);
-    let kept = matches.iter().filter(|found| !outdone(found));
+    let kept = matches.iter().filter(|found| !is_redundant(found));
     faults.extend(kept.map(|found| found.fault(cluster)));
     faults
 }

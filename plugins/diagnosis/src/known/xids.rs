@@ -2,12 +2,12 @@
 
 use super::boots;
 use crate::catalogue::XIDS;
-use crate::fault::{About, Fault, Role, Severity};
+use crate::fault::{Fault, Role, Severity, Template};
 use crate::input::Cluster;
 use crate::layer::Layer;
-use crate::scan::{Hit, Mark, Scan};
+use crate::scan::{Hit, Marker, Scan};
 
-static UNLISTED: About = About {
+static UNLISTED: Template = Template {
     id: "",
     severity: Severity::Warning,
     title: "an error that is not in gather's catalogue",
@@ -18,8 +18,8 @@ static UNLISTED: About = About {
 
 pub(super) fn faults(cluster: &Cluster, scan: &Scan) -> Vec<Fault> {
     let mut faults = Vec::new();
-    for (mark, family) in [(Mark::Xid, "Xid"), (Mark::Sxid, "SXid")] {
-        let hits = scan.marked(mark);
+    for (marker, family) in [(Marker::Xid, "Xid"), (Marker::Sxid, "SXid")] {
+        let hits = scan.with_marker(marker);
         faults.extend(hits.map(|hit| fault(cluster, scan, family, hit)));
     }
     faults
@@ -28,13 +28,13 @@ pub(super) fn faults(cluster: &Cluster, scan: &Scan) -> Vec<Fault> {
 fn fault(cluster: &Cluster, scan: &Scan, family: &str, hit: &Hit) -> Fault {
     let (code, node) = (&hit.capture, &cluster.files.0[hit.file].node);
     let id = format!("{}-{code}", family.to_ascii_lowercase());
-    let listed = XIDS.iter().find(|xid| xid.about.id == id);
-    let about = listed.map_or(&UNLISTED, |xid| &xid.about);
-    let mut fault = Fault::new(about, Layer::Hardware, &hit.last_place()).on(node);
-    fault.title = format!("{family} {code}: {}", about.title);
+    let listed = XIDS.iter().find(|xid| xid.template.id == id);
+    let template = listed.map_or(&UNLISTED, |xid| &xid.template);
+    let mut fault = Fault::new(template, Layer::Hardware, &hit.last_location()).on(node);
+    fault.title = format!("{family} {code}: {}", template.title);
     (fault.id, fault.known) = (id, true);
     match listed {
-        Some(xid) if !xid.follows.is_empty() => fault.role = Role::After(xid.follows),
+        Some(xid) if !xid.follows.is_empty() => fault.role = Role::FollowsOnNode(xid.follows),
         None if hit.text.contains(", Fatal") => fault.severity = Severity::Critical,
         None if hit.text.contains(", Non-fatal") => fault.severity = Severity::Info,
         _ => {}
@@ -48,7 +48,7 @@ fn fault(cluster: &Cluster, scan: &Scan, family: &str, hit: &Hit) -> Fault {
     if fault.severity < Severity::Critical {
         return fault;
     }
-    if boots::module_loaded_after(scan, hit) && cluster.is_well(node) == Some(true) {
+    if boots::module_loaded_after(scan, hit) && cluster.is_healthy(node) == Some(true) {
         let detail = "The driver was loaded again after it, and the node's operands are ready.";
         return fault.severity(Severity::Warning).detail(detail);
     }

@@ -2,11 +2,11 @@
 
 use gather_kube::time::{DAY, MINUTE};
 
-use crate::fault::{About, Fault, Role, Severity, Subject};
+use crate::fault::{Fault, Role, Severity, Subject, Template};
 use crate::input::{Cluster, Container, Phase, Pod};
 use crate::layer::Layer;
 
-static CRASHING: About = About {
+static CRASHING: Template = Template {
     id: "container-crashing",
     severity: Severity::Critical,
     title: "{} keeps failing",
@@ -15,7 +15,7 @@ static CRASHING: About = About {
     sources: &[],
 };
 
-static OUT_OF_MEMORY: About = About {
+static OUT_OF_MEMORY: Template = Template {
     id: "container-oom-killed",
     severity: Severity::Critical,
     title: "{} was killed for using too much memory",
@@ -25,7 +25,7 @@ static OUT_OF_MEMORY: About = About {
     sources: &[],
 };
 
-static IMAGE_PULL: About = About {
+static IMAGE_PULL: Template = Template {
     id: "container-image-pull",
     severity: Severity::Critical,
     title: "The image of {} cannot be pulled",
@@ -35,7 +35,7 @@ static IMAGE_PULL: About = About {
     sources: &[],
 };
 
-static MISCONFIGURED: About = About {
+static MISCONFIGURED: Template = Template {
     id: "container-config-error",
     severity: Severity::Critical,
     title: "{} cannot be set up",
@@ -45,7 +45,7 @@ static MISCONFIGURED: About = About {
     sources: &[],
 };
 
-static WAITING: About = About {
+static WAITING: Template = Template {
     id: "pod-not-ready",
     severity: Severity::Warning,
     title: "{} is not ready",
@@ -56,7 +56,7 @@ static WAITING: About = About {
     sources: &[],
 };
 
-static NOT_RUN: About = About {
+static NOT_RUN: Template = Template {
     id: "pod-not-running",
     severity: Severity::Critical,
     title: "{} has no place to run",
@@ -66,7 +66,7 @@ static NOT_RUN: About = About {
     sources: &[],
 };
 
-static RECOVERED: About = About {
+static RECOVERED: Template = Template {
     id: "container-restarted",
     severity: Severity::Info,
     title: "{} failed earlier and is ready now",
@@ -75,7 +75,7 @@ static RECOVERED: About = About {
     sources: &[],
 };
 
-/// The driver's startup probe allows as long, and nothing else is as slow.
+/// This is the limit of the driver's startup probe. No other operand starts as slowly.
 const LONGEST_START: i64 = 21 * MINUTE;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -106,7 +106,7 @@ pub(crate) fn trouble(cluster: &Cluster, container: &Container) -> Option<Troubl
 
 pub(super) fn add_faults(cluster: &Cluster, faults: &mut Vec<Fault>) {
     for (index, pod) in cluster.pods.iter().enumerate() {
-        if !pod.is_ours() || pod.finished() {
+        if !pod.is_gpu_related() || pod.finished() {
             continue;
         }
         let mut found = Vec::new();
@@ -135,9 +135,9 @@ pub(super) fn add_faults(cluster: &Cluster, faults: &mut Vec<Fault>) {
     }
 }
 
-fn of_container(about: &'static About, pod: &Pod, container: &Container) -> Fault {
+fn of_container(template: &'static Template, pod: &Pod, container: &Container) -> Fault {
     let layer = pod.operand.layer_of(&container.name);
-    let mut fault = Fault::new(about, layer, &container.now.at);
+    let mut fault = Fault::new(template, layer, &container.now.at);
     let of_pod = format!("the {} pod", pod.operand.name);
     let name = match (container.name.as_str(), pod.operand.is_known()) {
         ("", true) => of_pod,
@@ -145,7 +145,7 @@ fn of_container(about: &'static About, pod: &Pod, container: &Container) -> Faul
         ("", false) => format!("pod {}", pod.name),
         (name, false) => format!("container {name}"),
     };
-    fault = fault.naming(&name);
+    fault = fault.fill_title(&name);
     if let Some(first) = fault.title.get_mut(..1) {
         first.make_ascii_uppercase();
     }
@@ -154,21 +154,21 @@ fn of_container(about: &'static About, pod: &Pod, container: &Container) -> Faul
 }
 
 fn failing(pod: &Pod, container: &Container, trouble: Trouble) -> Fault {
-    let (about, role) = match trouble {
+    let (template, role) = match trouble {
         Trouble::Crashing => (&CRASHING, Role::Crash),
-        Trouble::OutOfMemory => (&OUT_OF_MEMORY, Role::Own),
-        Trouble::ImagePull => (&IMAGE_PULL, Role::Own),
-        Trouble::Misconfigured => (&MISCONFIGURED, Role::Own),
+        Trouble::OutOfMemory => (&OUT_OF_MEMORY, Role::OwnFailure),
+        Trouble::ImagePull => (&IMAGE_PULL, Role::OwnFailure),
+        Trouble::Misconfigured => (&MISCONFIGURED, Role::OwnFailure),
     };
-    let mut fault = of_container(about, pod, container).role(role);
+    let mut fault = of_container(template, pod, container).role(role);
     fault.breaks = Some(fault.layer);
     let Container { now, last, .. } = container;
     let ended = if now.failed() { now } else { last };
     match trouble {
         Trouble::OutOfMemory => fault.evidence = vec![ended.at.clone()],
         Trouble::Crashing => {
-            fault.with_last_lines = true;
-            fault.with_holders = container.name == "k8s-driver-manager";
+            fault.show_last_lines = true;
+            fault.show_holders = container.name == "k8s-driver-manager";
             let message = ended.message.as_ref();
             fault.evidence.extend(message.map(|it| it.at.clone()));
             if let Some(code) = ended.exit_code {
@@ -177,7 +177,7 @@ fn failing(pod: &Pod, container: &Container, trouble: Trouble) -> Fault {
         }
         Trouble::ImagePull | Trouble::Misconfigured => {}
     }
-    // The message of a back-off only names the pod, and would keep alike nodes apart.
+    // A back-off message only names the pod, so it would add a useless detail for each node.
     if let Some(message) = now
         .message
         .as_ref()
@@ -198,15 +198,15 @@ fn waiting(cluster: &Cluster, pod: &Pod) -> Fault {
     if let Some(message) = &pod.message {
         whole_pod.now.at = message.at.clone();
         let fault = of_container(&NOT_RUN, pod, &whole_pod).detail(&*message.text);
-        return fault.role(Role::Own).breaking(pod.operand.layer);
+        return fault.role(Role::OwnFailure).breaking(pod.operand.layer);
     }
     let mut containers = pod.containers.iter();
-    let held_up = containers.find(|it| !it.ready && !it.is_done());
-    let container = held_up.unwrap_or(&whole_pod);
+    let blocked = containers.find(|it| !it.ready && !it.is_done());
+    let container = blocked.unwrap_or(&whole_pod);
     let mut fault = of_container(&WAITING, pod, container).role(Role::Wait);
     fault.breaks = Some(fault.layer);
-    fault.with_last_lines = held_up.is_some();
-    fault.with_holders = container.name == "k8s-driver-manager";
+    fault.show_last_lines = blocked.is_some();
+    fault.show_holders = container.name == "k8s-driver-manager";
     let since = pod.containers.iter().map(|it| it.now.time).max().flatten();
     if cluster.age(since.or(pod.created)) > Some(LONGEST_START) {
         fault.severity = Severity::Critical;
@@ -221,12 +221,12 @@ fn recovered(cluster: &Cluster, pod: &Pod, container: &Container) -> Option<Faul
     }
     let mut fault = match last.reason.as_str() {
         "OOMKilled" if cluster.age(last.time).is_none_or(|age| age < DAY) => {
-            let fault = of_container(&OUT_OF_MEMORY, pod, container).role(Role::Own);
+            let fault = of_container(&OUT_OF_MEMORY, pod, container).role(Role::OwnFailure);
             fault.severity(Severity::Warning)
         }
         _ => of_container(&RECOVERED, pod, container),
     };
-    fault.with_last_lines = fault.severity == Severity::Info;
+    fault.show_last_lines = fault.severity == Severity::Info;
     fault.evidence = vec![last.at.clone()];
     Some(fault)
 }

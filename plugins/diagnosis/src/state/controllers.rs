@@ -1,13 +1,13 @@
 //! What the custom resources and the DaemonSets report.
 
 use super::sources::operator_source;
-use crate::fault::{About, Fault, Role, Severity, Subject};
-use crate::input::{Cluster, Condition, Place, Resource, each_object};
+use crate::fault::{Fault, Role, Severity, Subject, Template};
+use crate::input::{Cluster, Condition, Location, Resource, each_object};
 use crate::layer::Layer;
 
 const CONTROLLER: &[&str] = &[operator_source!("controllers/clusterpolicy_controller.go")];
 
-static FAILED: About = About {
+static FAILED: Template = Template {
     id: "reconcile-failed",
     severity: Severity::Critical,
     title: "The operator cannot apply {}",
@@ -16,7 +16,7 @@ static FAILED: About = About {
     sources: CONTROLLER,
 };
 
-static NOT_READY: About = About {
+static NOT_READY: Template = Template {
     id: "resource-not-ready",
     severity: Severity::Warning,
     title: "{} is not ready",
@@ -25,7 +25,7 @@ static NOT_READY: About = About {
     sources: CONTROLLER,
 };
 
-static IGNORED: About = About {
+static IGNORED: Template = Template {
     id: "cluster-policy-ignored",
     severity: Severity::Warning,
     title: "{} is ignored",
@@ -34,7 +34,7 @@ static IGNORED: About = About {
     sources: CONTROLLER,
 };
 
-static NO_NFD_LABELS: About = About {
+static NO_NFD_LABELS: Template = Template {
     id: "nfd-labels-missing",
     severity: Severity::Critical,
     title: "No node has labels from Node Feature Discovery",
@@ -45,7 +45,7 @@ static NO_NFD_LABELS: About = About {
     sources: CONTROLLER,
 };
 
-static NO_GPU_NODES: About = About {
+static NO_GPU_NODES: Template = Template {
     id: "no-gpu-nodes",
     severity: Severity::Warning,
     title: "The operator sees no GPU node",
@@ -56,7 +56,7 @@ static NO_GPU_NODES: About = About {
     sources: CONTROLLER,
 };
 
-static NO_POLICY: About = About {
+static NO_POLICY: Template = Template {
     id: "cluster-policy-missing",
     severity: Severity::Critical,
     title: "There is no ClusterPolicy",
@@ -66,7 +66,7 @@ static NO_POLICY: About = About {
     sources: CONTROLLER,
 };
 
-static NO_OPERATOR: About = About {
+static NO_OPERATOR: Template = Template {
     id: "operator-missing",
     severity: Severity::Warning,
     title: "The operator has no pod",
@@ -75,7 +75,7 @@ static NO_OPERATOR: About = About {
     sources: &[],
 };
 
-static SHORT: About = About {
+static SHORT: Template = Template {
     id: "daemonset-short",
     severity: Severity::Warning,
     title: "DaemonSet {} is short of ready pods",
@@ -91,55 +91,57 @@ pub(super) fn add_faults(cluster: &Cluster, faults: &mut Vec<Fault>) {
         if ready < desired {
             let layer = daemon_set.operand.layer;
             let mut fault = Fault::new(&SHORT, layer, &daemon_set.at)
-                .naming(&daemon_set.name)
+                .fill_title(&daemon_set.name)
                 .detail(format!("{ready} of {desired} are ready."))
                 .of(Subject::DaemonSet(index));
-            // Pods that exist speak for themselves.
+            // Only missing pods break the layer here. Pods that exist get faults of their own.
             fault.breaks = (daemon_set.current < desired).then_some(layer);
-            faults.push(fault.role(Role::Shortfall));
+            faults.push(fault.role(Role::MissingPods));
         }
     }
     for (index, resource) in cluster.resources.iter().enumerate() {
         if let Some(fault) = of_resource(resource).filter(|_| !resource.deleting) {
             let name = format!("{} {}", resource.kind, resource.name);
-            add_unless_known(faults, fault.naming(&name).of(Subject::Resource(index)));
+            add_unless_known(faults, fault.fill_title(&name).of(Subject::Resource(index)));
         }
     }
     faults.extend(missing_policy(cluster));
     faults.extend(missing_operator(cluster));
 }
 
-/// A rule that matched the same message says it better, and takes over what the state adds.
+/// Adds the fault unless a rule matched the same message. The rule's text is more specific, so its
+/// fault stays and takes this one's detail and broken layer.
 fn add_unless_known(faults: &mut Vec<Fault>, fault: Fault) {
     let Some(known) = faults.iter_mut().find(|it| it.evidence == fault.evidence) else {
         return faults.push(fault);
     };
     (known.breaks, known.detail) = (fault.breaks, fault.detail);
-    if known.role == Role::Cause && fault.role != Role::Own {
+    if known.role == Role::Cause && fault.role != Role::OwnFailure {
         known.role = fault.role;
     }
 }
 
 fn of_resource(resource: &Resource) -> Option<Fault> {
     let layer = (resource.kind == "NVIDIADriver").then_some(Layer::Driver);
-    let fault = |about, at: &Place| Fault::new(about, Layer::Operator, at).role(Role::Own);
+    let fault =
+        |template, at: &Location| Fault::new(template, Layer::Operator, at).role(Role::OwnFailure);
     if let Some(error) = resource.failure() {
         let failed = fault(&FAILED, &error.message.at).detail(&*error.message.text);
         return Some(failed.breaking(layer.unwrap_or(Layer::Operator)));
     }
-    // The condition is true for these two.
-    if let Some(ready) = resource.holding("Ready") {
-        let blind = |about| {
-            let fault = Fault::new(about, Layer::Nfd, &ready.message.at);
+    // The operator sets `Ready` to true even when it finds no GPU node.
+    if let Some(ready) = resource.true_condition("Ready") {
+        let no_nodes_found = |template| {
+            let fault = Fault::new(template, Layer::Nfd, &ready.message.at);
             Some(fault.role(Role::Summary(Some(Layer::Nfd))))
         };
         match ready.reason.as_str() {
-            "NFDLabelsMissing" => return blind(&NO_NFD_LABELS),
-            "NoGPUNodes" => return blind(&NO_GPU_NODES),
+            "NFDLabelsMissing" => return no_nodes_found(&NO_NFD_LABELS),
+            "NoGPUNodes" => return no_nodes_found(&NO_GPU_NODES),
             _ => {}
         }
     }
-    let waiting = match (resource.holding("Error"), &resource.state) {
+    let waiting = match (resource.true_condition("Error"), &resource.state) {
         (_, Some(state)) if state.text == "ignored" => return Some(fault(&IGNORED, &state.at)),
         (Some(error), _) => fault(&NOT_READY, &error.message.at).detail(&*error.message.text),
         (None, Some(state)) if state.text == "notReady" => fault(&NOT_READY, &state.at),
@@ -147,18 +149,19 @@ fn of_resource(resource: &Resource) -> Option<Fault> {
     };
     let names_driver = |error: &Condition| error.message.text.contains("state-driver");
     let driver = resource
-        .holding("Error")
+        .true_condition("Error")
         .is_some_and(names_driver)
         .then_some(Layer::Driver);
     Some(waiting.role(Role::Summary(layer.or(driver))))
 }
 
-/// With operands running, the file more likely stands for a lack of rights, or for DRA.
+/// If operands run, `cluster_policy.missing` more likely means missing permissions, or an install
+/// that uses DRA.
 fn missing_policy(cluster: &Cluster) -> Option<Fault> {
     let marker = &cluster.files.0[cluster.files.index("cluster_policy.missing")?];
     let operands = cluster.pods.iter().any(|pod| pod.runs_on_gpu_nodes());
     let other_resource = cluster.resources.iter().any(|it| it.kind == "GPUCluster");
-    let fault = Fault::new(&NO_POLICY, Layer::Operator, &Place::new(&marker.path, 1));
+    let fault = Fault::new(&NO_POLICY, Layer::Operator, &Location::new(&marker.path, 1));
     (!operands && !other_resource).then(|| fault.breaking(Layer::Operator))
 }
 
@@ -169,7 +172,7 @@ fn missing_operator(cluster: &Cluster) -> Option<Fault> {
         return None;
     }
     let mut fault = None;
-    let deployments = cluster.files.filled("state/deployments.yaml")?;
+    let deployments = cluster.files.non_empty("state/deployments.yaml")?;
     each_object(deployments, "/metadata/name", &mut |object| {
         if object.text("/metadata/name") == "gpu-operator" {
             let at = object.at.field("/spec/replicas");

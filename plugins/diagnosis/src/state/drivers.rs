@@ -1,8 +1,8 @@
-//! Which NVIDIADriver has which node, decided as the operator does.
+//! Checks which nodes each NVIDIADriver selects, by the operator's own rules.
 
 use super::sources::operator_source;
-use crate::fault::{About, Fault, Severity, Subject, listed};
-use crate::input::{Cluster, Node, Place, Resource};
+use crate::fault::{Fault, Severity, Subject, Template, short_list};
+use crate::input::{Cluster, Location, Node, Resource};
 use crate::layer::Layer;
 
 const SOURCES: &[&str] = &[
@@ -10,7 +10,7 @@ const SOURCES: &[&str] = &[
     operator_source!("internal/nvidiadriver/nvidiadriver.go"),
 ];
 
-static OVERLAP: About = About {
+static OVERLAP: Template = Template {
     id: "driver-selectors-overlap",
     severity: Severity::Critical,
     title: "NVIDIADrivers {} select the same nodes",
@@ -21,7 +21,7 @@ static OVERLAP: About = About {
     sources: SOURCES,
 };
 
-static DEFAULTS: About = About {
+static DEFAULTS: Template = Template {
     id: "driver-defaults-conflict",
     severity: Severity::Critical,
     title: "NVIDIADrivers {} are all marked as the default",
@@ -30,7 +30,7 @@ static DEFAULTS: About = About {
     sources: SOURCES,
 };
 
-static SELECTS_NOTHING: About = About {
+static SELECTS_NOTHING: Template = Template {
     id: "driver-selects-no-node",
     severity: Severity::Info,
     title: "NVIDIADriver {} selects no node",
@@ -40,7 +40,7 @@ static SELECTS_NOTHING: About = About {
     sources: SOURCES,
 };
 
-static UNSELECTED: About = About {
+static UNSELECTED: Template = Template {
     id: "node-without-driver",
     severity: Severity::Critical,
     title: "No NVIDIADriver selects these GPU nodes",
@@ -58,7 +58,7 @@ pub(super) fn add_faults(cluster: &Cluster, faults: &mut Vec<Fault>) {
         faults.push(conflict(&DEFAULTS, &defaults, "/spec/default"));
     }
     let delegated = cluster.resources.iter().any(|it| it.delegates_driver);
-    let drivers_listed = cluster.files.filled("nvidiadrivers.yaml").is_some();
+    let drivers_listed = cluster.files.non_empty("nvidiadrivers.yaml").is_some();
 
     let mut used = vec![false; cluster.resources.len()];
     let mut any_labels = false;
@@ -82,7 +82,8 @@ pub(super) fn add_faults(cluster: &Cluster, faults: &mut Vec<Fault>) {
     for (index, driver) in others {
         if any_labels && !used[index] {
             let at = driver.at.field("/spec/nodeSelector");
-            faults.push(Fault::new(&SELECTS_NOTHING, Layer::Operator, &at).naming(&driver.name));
+            faults
+                .push(Fault::new(&SELECTS_NOTHING, Layer::Operator, &at).fill_title(&driver.name));
         }
     }
 }
@@ -95,23 +96,24 @@ fn selects(driver: &Resource, node: &Node) -> bool {
     }
 }
 
-/// A node that works, or is told not to take a driver, has one from elsewhere.
-fn lacks_driver<'a>(cluster: &Cluster, name: &str, node: &'a Node) -> Option<&'a Place> {
+/// Returns the evidence if the node needs a driver and has none. A node that works or has opted out
+/// gets its driver from elsewhere.
+fn lacks_driver<'a>(cluster: &Cluster, name: &str, node: &'a Node) -> Option<&'a Location> {
     let wanted = matches!(node.label_text("nvidia.com/gpu.deploy.driver"), "" | "true");
     let mut layers = node.pods.iter().map(|&pod| cluster.pods[pod].operand.layer);
     let has_pod = layers.any(|layer| layer == Layer::Driver);
     let offers_gpus = node.resources.iter().any(|it| it.usable() > 0);
-    let works = cluster.is_well(name).unwrap_or(offers_gpus);
+    let works = cluster.is_healthy(name).unwrap_or(offers_gpus);
     let present = node.label("nvidia.com/gpu.present")?;
     (present.text == "true" && wanted && !has_pod && !works).then_some(&present.at)
 }
 
-fn conflict(about: &'static About, drivers: &[(usize, &Resource)], field: &str) -> Fault {
+fn conflict(template: &'static Template, drivers: &[(usize, &Resource)], field: &str) -> Fault {
     let names = Vec::from_iter(drivers.iter().map(|(_, it)| it.name.as_str()));
-    let places = Vec::from_iter(drivers.iter().map(|(_, it)| it.at.field(field)));
-    let mut fault = Fault::new(about, Layer::Operator, &places[0])
-        .naming(&listed(&names))
+    let locations = Vec::from_iter(drivers.iter().map(|(_, it)| it.at.field(field)));
+    let mut fault = Fault::new(template, Layer::Operator, &locations[0])
+        .fill_title(&short_list(&names))
         .of(Subject::Resource(drivers[0].0));
-    fault.evidence = places;
+    fault.evidence = locations;
     fault.breaking(Layer::Driver)
 }

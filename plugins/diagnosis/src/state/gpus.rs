@@ -1,15 +1,15 @@
 //! Memory and NVLink faults in what `nvidia-smi` printed.
 
-use crate::fault::{About, Fault, Role, Severity};
-use crate::input::{Cluster, each_line_between, keyed};
+use crate::fault::{Fault, Role, Severity, Template};
+use crate::input::{Cluster, each_line_between, split_key_value};
 use crate::layer::Layer;
-use crate::scan::{Mark, Scan};
+use crate::scan::{Marker, Scan};
 
 const MEMORY_GUIDE: &[&str] = &[
     "https://docs.nvidia.com/deploy/a100-gpu-mem-error-mgmt/error-recovery-and-response-flags.html",
 ];
 
-static UNCORRECTABLE: About = About {
+static UNCORRECTABLE: Template = Template {
     id: "ecc-uncorrectable",
     severity: Severity::Critical,
     title: "A GPU has had uncorrectable memory errors since the driver was loaded",
@@ -19,7 +19,7 @@ static UNCORRECTABLE: About = About {
     sources: MEMORY_GUIDE,
 };
 
-static UNCORRECTABLE_BEFORE: About = About {
+static UNCORRECTABLE_BEFORE: Template = Template {
     id: "ecc-uncorrectable-earlier",
     severity: Severity::Info,
     title: "A GPU has had uncorrectable memory errors in its life",
@@ -28,7 +28,7 @@ static UNCORRECTABLE_BEFORE: About = About {
     sources: MEMORY_GUIDE,
 };
 
-static REPAIR_PENDING: About = About {
+static REPAIR_PENDING: Template = Template {
     id: "ecc-repair-pending",
     severity: Severity::Warning,
     title: "A GPU needs a reset to take bad memory out of use",
@@ -37,7 +37,7 @@ static REPAIR_PENDING: About = About {
     sources: MEMORY_GUIDE,
 };
 
-static WORN_OUT: About = About {
+static BEYOND_REPAIR: Template = Template {
     id: "ecc-beyond-repair",
     severity: Severity::Critical,
     title: "A GPU's memory has faults that it cannot repair",
@@ -46,7 +46,7 @@ static WORN_OUT: About = About {
     sources: MEMORY_GUIDE,
 };
 
-static LINK_ERRORS: About = About {
+static LINK_ERRORS: Template = Template {
     id: "nvlink-errors",
     severity: Severity::Warning,
     title: "NVLinks have counted {} errors",
@@ -57,12 +57,12 @@ static LINK_ERRORS: About = About {
     sources: &[],
 };
 
-/// More than lie between a GPU's heading `ECC Errors` and any line under it.
+/// No line of a GPU's memory report is this far below its heading `ECC Errors`.
 const LINES_OF_HEADINGS: u32 = 60;
 
 pub(super) fn add_faults(cluster: &Cluster, scan: &Scan, faults: &mut Vec<Fault>) {
     for (index, file) in cluster.files.0.iter().enumerate() {
-        let alarms = || scan.in_file(index, Mark::MemoryAlarm);
+        let alarms = || scan.in_file(index, Marker::MemoryAlarm);
         let first = alarms().map(|hit| hit.first).min();
         let Some((first, last)) = first.zip(alarms().map(|hit| hit.last).max()) else {
             continue;
@@ -71,11 +71,11 @@ pub(super) fn add_faults(cluster: &Cluster, scan: &Scan, faults: &mut Vec<Fault>
         let mut found = Vec::new();
         let first = first.saturating_sub(LINES_OF_HEADINGS).max(1);
         each_line_between(&file.path, first, last, &mut |line, at| {
-            let (indent, key, value) = keyed(line);
+            let (indent, key, value) = split_key_value(line);
             headings.retain(|(depth, _)| *depth < indent);
             let under = |name: &str| headings.iter().any(|(_, heading)| heading == name);
-            if let Some(about) = memory_fault(&under, key, value) {
-                found.push(Fault::new(about, Layer::Hardware, &at).on(&file.node));
+            if let Some(template) = memory_fault(&under, key, value) {
+                found.push(Fault::new(template, Layer::Hardware, &at).on(&file.node));
             }
             headings.push((indent, key.to_owned()));
         });
@@ -87,25 +87,25 @@ pub(super) fn add_faults(cluster: &Cluster, scan: &Scan, faults: &mut Vec<Fault>
             _ => fault.role(MEMORY_XIDS),
         }));
     }
-    for hit in scan.marked(Mark::LinkErrors) {
-        let fault = Fault::new(&LINK_ERRORS, Layer::Hardware, &hit.last_place())
+    for hit in scan.with_marker(Marker::LinkErrors) {
+        let fault = Fault::new(&LINK_ERRORS, Layer::Hardware, &hit.last_location())
             .on(&cluster.files.0[hit.file].node)
-            .role(Role::After(&["xid-74"]));
+            .role(Role::FollowsOnNode(&["xid-74"]));
         faults.push(match hit.capture.as_str() {
-            "Recovery" => fault.naming("recovery"),
-            _ => fault.naming("CRC or replay").severity(Severity::Info),
+            "Recovery" => fault.fill_title("recovery"),
+            _ => fault.fill_title("CRC or replay").severity(Severity::Info),
         });
     }
 }
 
-/// The counters record what these announced.
+/// These Xids announce the errors that the memory counters then record.
 const MEMORY_XIDS: Role =
-    Role::After(&["xid-48", "xid-63", "xid-64", "xid-94", "xid-95", "xid-140"]);
+    Role::FollowsOnNode(&["xid-48", "xid-63", "xid-64", "xid-94", "xid-95", "xid-140"]);
 
-fn memory_fault(under: &dyn Fn(&str) -> bool, key: &str, value: &str) -> Option<&'static About> {
+fn memory_fault(under: &dyn Fn(&str) -> bool, key: &str, value: &str) -> Option<&'static Template> {
     if value == "Yes" {
         return match key {
-            "Remapping Failure Occurred" | "SRAM Threshold Exceeded" => Some(&WORN_OUT),
+            "Remapping Failure Occurred" | "SRAM Threshold Exceeded" => Some(&BEYOND_REPAIR),
             _ if !key.starts_with("Pending") => None,
             _ => (under("Remapped Rows") || under("Retired Pages")).then_some(&REPAIR_PENDING),
         };

@@ -1,9 +1,9 @@
-//! Who holds a node's GPUs, and so keeps its driver from unloading.
+//! Finds the pods and processes that hold a node's GPUs, and so keep its driver from unloading.
 
-use crate::fault::listed;
-use crate::input::{Cluster, Place, each_line};
+use crate::fault::short_list;
+use crate::input::{Cluster, Location, each_line};
 
-/// The driver container's own, which it stops by itself.
+/// The driver container runs these daemons and stops them itself.
 const DRIVER_DAEMONS: [&str; 6] = [
     "nvidia-persistenced",
     "nv-fabricmanager",
@@ -13,8 +13,8 @@ const DRIVER_DAEMONS: [&str; 6] = [
     "nvlsm",
 ];
 
-/// A sentence and its evidence, if anything does.
-pub(crate) fn of(cluster: &Cluster, node: &str) -> Option<(String, Vec<Place>)> {
+/// Returns a sentence that names the holders, and its evidence. Returns `None` if there are none.
+pub(crate) fn of(cluster: &Cluster, node: &str) -> Option<(String, Vec<Location>)> {
     let mut holders = Vec::new();
     for workload in &cluster.workloads {
         if workload.node == node && workload.phase == "Running" {
@@ -23,7 +23,7 @@ pub(crate) fn of(cluster: &Cluster, node: &str) -> Option<(String, Vec<Place>)> 
     }
     if let Some(path) = cluster
         .files
-        .filled(&format!("gpu_device_usage_{node}.log"))
+        .non_empty(&format!("gpu_device_usage_{node}.log"))
     {
         // Each process has a heading, a row of column names from `ps`, and its own row.
         let mut command_column = None;
@@ -37,9 +37,9 @@ pub(crate) fn of(cluster: &Cluster, node: &str) -> Option<(String, Vec<Place>)> 
         });
     }
     let names = Vec::from_iter(holders.iter().map(|(name, _)| name.as_str()));
-    let sentence = format!("The GPUs of {node} are held by {}.", listed(&names));
-    let places = Vec::from_iter(holders.into_iter().map(|(_, at)| at));
-    (!places.is_empty()).then_some((sentence, places))
+    let sentence = format!("The GPUs of {node} are held by {}.", short_list(&names));
+    let locations = Vec::from_iter(holders.into_iter().map(|(_, at)| at));
+    (!locations.is_empty()).then_some((sentence, locations))
 }
 
 fn process(words: &[&str], command_column: usize) -> Option<String> {

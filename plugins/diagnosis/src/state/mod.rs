@@ -1,4 +1,4 @@
-//! Checks of what objects and `nvidia-smi` say of themselves.
+//! Checks of the status that objects and `nvidia-smi` report.
 
 mod containers;
 mod controllers;

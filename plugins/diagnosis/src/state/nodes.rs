@@ -1,13 +1,13 @@
 //! Nodes that are down, unlabelled, or offer fewer GPUs than they have.
 
 use super::sources::operator_source;
-use crate::fault::{About, Fault, Role, Severity};
+use crate::fault::{Fault, Role, Severity, Template};
 use crate::input::{Cluster, Node};
 use crate::layer::Layer;
 
 const LABELLING: &[&str] = &[operator_source!("controllers/state_manager.go")];
 
-static NOT_READY: About = About {
+static NOT_READY: Template = Template {
     id: "node-not-ready",
     severity: Severity::Critical,
     title: "The node is not ready",
@@ -16,7 +16,7 @@ static NOT_READY: About = About {
     sources: &[],
 };
 
-static PRESSURE: About = About {
+static PRESSURE: Template = Template {
     id: "node-under-pressure",
     severity: Severity::Warning,
     title: "The node reports {}",
@@ -25,7 +25,7 @@ static PRESSURE: About = About {
     sources: &[],
 };
 
-static UNLABELLED: About = About {
+static UNLABELLED: Template = Template {
     id: "node-not-labelled",
     severity: Severity::Warning,
     title: "The node has an NVIDIA card and is not marked as a GPU node",
@@ -35,7 +35,7 @@ static UNLABELLED: About = About {
     sources: LABELLING,
 };
 
-static OPTED_OUT: About = About {
+static OPTED_OUT: Template = Template {
     id: "node-operands-disabled",
     severity: Severity::Info,
     title: "Operands are switched off on the node",
@@ -44,7 +44,7 @@ static OPTED_OUT: About = About {
     sources: LABELLING,
 };
 
-static UNHEALTHY: About = About {
+static UNHEALTHY: Template = Template {
     id: "gpus-not-allocatable",
     severity: Severity::Warning,
     title: "Fewer {} are allocatable than the node has",
@@ -54,7 +54,7 @@ static UNHEALTHY: About = About {
     sources: &[],
 };
 
-static NO_GPUS: About = About {
+static NO_GPUS: Template = Template {
     id: "no-gpus-offered",
     severity: Severity::Critical,
     title: "The node offers no GPU to pods",
@@ -64,7 +64,7 @@ static NO_GPUS: About = About {
     sources: &[],
 };
 
-static MIG_FAILED: About = About {
+static MIG_FAILED: Template = Template {
     id: "mig-state-failed",
     severity: Severity::Critical,
     title: "The MIG configuration could not be applied",
@@ -74,7 +74,7 @@ static MIG_FAILED: About = About {
     sources: &[],
 };
 
-static MIG_CHANGING: About = About {
+static MIG_CHANGING: Template = Template {
     id: "mig-state-pending",
     severity: Severity::Info,
     title: "A MIG change is under way",
@@ -97,12 +97,12 @@ fn conditions(node: &Node) -> Vec<Fault> {
     let mut faults = Vec::new();
     if let Some(message) = &node.not_ready {
         let fault = Fault::new(&NOT_READY, Layer::Node, &message.at).detail(&*message.text);
-        faults.push(fault.role(Role::Own).breaking(Layer::Node));
+        faults.push(fault.role(Role::OwnFailure).breaking(Layer::Node));
     }
     for condition in &node.conditions {
         if condition.kind.ends_with("Pressure") {
             let fault = Fault::new(&PRESSURE, Layer::Node, &condition.message.at);
-            faults.push(fault.naming(&condition.kind).role(Role::Own));
+            faults.push(fault.fill_title(&condition.kind).role(Role::OwnFailure));
         }
     }
     faults
@@ -121,28 +121,28 @@ fn labelling(node: &Node) -> Option<Fault> {
 
 fn mig(node: &Node) -> Option<Fault> {
     let state = node.label("nvidia.com/mig.config.state")?;
-    let about = match state.text.as_str() {
+    let template = match state.text.as_str() {
         "failed" => &MIG_FAILED,
         "pending" | "rebooting" => &MIG_CHANGING,
         _ => return None,
     };
-    let mut fault = Fault::new(about, Layer::Mig, &state.at);
+    let mut fault = Fault::new(template, Layer::Mig, &state.at);
     let wanted = node.label("nvidia.com/mig.config");
     fault.evidence.extend(wanted.map(|label| label.at.clone()));
-    fault.with_holders = state.text == "failed";
+    fault.show_holders = state.text == "failed";
     Some(fault.role(Role::Wait).breaking(Layer::Mig))
 }
 
 fn resources(cluster: &Cluster, node: &Node) -> Vec<Fault> {
-    let starving = |about, at| {
-        let fault = Fault::new(about, Layer::Workload, at);
+    let missing_gpus = |template, at| {
+        let fault = Fault::new(template, Layer::Workload, at);
         fault.role(Role::Wait).breaking(Layer::Plugin)
     };
     let mut faults = Vec::new();
     for resource in &node.resources {
         let (usable, capacity) = (resource.usable(), resource.capacity);
         if let Some(allocatable) = resource.allocatable.as_ref().filter(|_| usable < capacity) {
-            let mut fault = starving(&UNHEALTHY, &allocatable.at).naming(&resource.name);
+            let mut fault = missing_gpus(&UNHEALTHY, &allocatable.at).fill_title(&resource.name);
             if node.resources.iter().all(|it| it.usable() == 0) {
                 fault.severity = Severity::Critical;
             }
@@ -155,7 +155,7 @@ fn resources(cluster: &Cluster, node: &Node) -> Vec<Fault> {
         && has_plugin
         && node.resources.iter().all(|it| it.capacity == 0)
     {
-        faults.push(starving(&NO_GPUS, &capacity.at));
+        faults.push(missing_gpus(&NO_GPUS, &capacity.at));
     }
     faults
 }

@@ -1,6 +1,6 @@
 //! Links that findings give as their sources.
 
-/// A file of the operator's source, at the version that these checks were taken from.
+/// Makes the URL of a file of the operator's source, at the commit that these checks follow.
 macro_rules! operator_source {
     ($path:literal) => {
         concat!(

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use gather_kube::time::MINUTE;
 
-use crate::fault::{About, Fault, Role, Severity};
+use crate::fault::{Fault, Role, Severity, Template};
 use crate::input::{Cluster, Event, Node};
 use crate::layer::Layer;
 
@@ -12,7 +12,7 @@ const STATE: &str = "nvidia.com/gpu-driver-upgrade-state";
 const GUIDE: &[&str] =
     &["https://github.com/NVIDIA/cloud-native-docs/blob/main/gpu-operator/gpu-driver-upgrades.rst"];
 
-static FAILED: About = About {
+static FAILED: Template = Template {
     id: "upgrade-failed",
     severity: Severity::Critical,
     title: "The driver upgrade has failed",
@@ -23,7 +23,7 @@ static FAILED: About = About {
     sources: GUIDE,
 };
 
-static STUCK: About = About {
+static STUCK: Template = Template {
     id: "upgrade-stuck",
     severity: Severity::Warning,
     title: "The driver upgrade is held up in {}",
@@ -35,7 +35,7 @@ static STUCK: About = About {
     sources: GUIDE,
 };
 
-static RUNNING: About = About {
+static RUNNING: Template = Template {
     id: "upgrade-in-progress",
     severity: Severity::Info,
     title: "A driver upgrade is under way",
@@ -44,7 +44,7 @@ static RUNNING: About = About {
     sources: GUIDE,
 };
 
-static QUEUED: About = About {
+static QUEUED: Template = Template {
     id: "upgrade-queued",
     severity: Severity::Info,
     title: "The node waits for its turn to upgrade the driver",
@@ -54,7 +54,7 @@ static QUEUED: About = About {
     sources: GUIDE,
 };
 
-static PAUSED: About = About {
+static PAUSED: Template = Template {
     id: "operand-labels-paused",
     severity: Severity::Warning,
     title: "Operands are paused on the node",
@@ -84,16 +84,16 @@ pub(super) fn add_faults(cluster: &Cluster, faults: &mut Vec<Fault>) {
 
 fn upgrade(cluster: &Cluster, node: &Node, events: &[&Event]) -> Option<Fault> {
     let state = node.label(STATE).filter(|_| is_upgrading(node))?;
-    let fault = |about| Fault::new(about, Layer::Driver, &state.at);
+    let fault = |template| Fault::new(template, Layer::Driver, &state.at);
     let quiet_for = cluster.age(events.iter().filter_map(|event| event.time).max());
     let mut fault = match state.text.as_str() {
         "upgrade-required" => {
             const AHEAD: &[&str] = &["upgrade-failed", "upgrade-stuck", "upgrade-in-progress"];
-            return Some(fault(&QUEUED).role(Role::Behind(AHEAD)));
+            return Some(fault(&QUEUED).role(Role::FollowsAnywhere(AHEAD)));
         }
         "upgrade-failed" => fault(&FAILED),
         _ if quiet_for.is_some_and(|age| age < 30 * MINUTE) => fault(&RUNNING),
-        step => fault(&STUCK).naming(step),
+        step => fault(&STUCK).fill_title(step),
     };
     let warnings = events.iter().filter(|event| event.warning);
     if let Some(event) = warnings.max_by_key(|event| event.time) {
@@ -105,7 +105,7 @@ fn upgrade(cluster: &Cluster, node: &Node, events: &[&Event]) -> Option<Fault> {
         true => Layer::Driver,
         false => Layer::Plugin,
     });
-    fault.with_holders = fault.severity > Severity::Info && state.text != "validation-required";
+    fault.show_holders = fault.severity > Severity::Info && state.text != "validation-required";
     Some(fault.role(Role::Wait))
 }
 

@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use crate::fault::{About, Fault, Role, Severity, Subject};
+use crate::fault::{Fault, Role, Severity, Subject, Template};
 use crate::input::Cluster;
 use crate::layer::Layer;
 
-static IMPOSSIBLE: About = About {
+static IMPOSSIBLE: Template = Template {
     id: "gpu-pods-unschedulable",
     severity: Severity::Warning,
     title: "Pods ask for more {} than any node offers",
@@ -16,7 +16,7 @@ static IMPOSSIBLE: About = About {
     sources: &[],
 };
 
-static QUEUED: About = About {
+static QUEUED: Template = Template {
     id: "gpu-pods-pending",
     severity: Severity::Info,
     title: "Pods are waiting for a free GPU",
@@ -25,7 +25,7 @@ static QUEUED: About = About {
     sources: &[],
 };
 
-static REFUSED: About = About {
+static REFUSED: Template = Template {
     id: "gpu-pods-not-starting",
     severity: Severity::Warning,
     title: "GPU pods were given a node and do not start there",
@@ -34,7 +34,7 @@ static REFUSED: About = About {
     sources: &[],
 };
 
-static OTHERWISE: About = About {
+static OTHER_REASON: Template = Template {
     id: "gpu-pods-waiting",
     severity: Severity::Info,
     title: "GPU pods wait for something other than a GPU",
@@ -59,17 +59,19 @@ pub(super) fn add_faults(cluster: &Cluster, faults: &mut Vec<Fault>) {
             let offered = most_offered.get(name.as_str()).copied().unwrap_or_default();
             offers_known && name.starts_with("nvidia.com/") && *count > offered
         };
-        let fault = |about| Fault::new(about, Layer::Workload, &why.at);
+        let fault = |template| Fault::new(template, Layer::Workload, &why.at);
         let wants_gpu = ["Insufficient nvidia.com/", "cannot allocate all claims"];
         let fault = match workload.requests.iter().find(too_many) {
             _ if cluster.was_refused_long_ago(workload) => continue,
             _ if cluster.is_stuck_on_node(workload) => fault(&REFUSED).role(Role::Crash),
-            _ if !workload.node.is_empty() => fault(&OTHERWISE),
-            Some((resource, _)) => fault(&IMPOSSIBLE).naming(resource).role(Role::Starved),
+            _ if !workload.node.is_empty() => fault(&OTHER_REASON),
+            Some((resource, _)) => fault(&IMPOSSIBLE)
+                .fill_title(resource)
+                .role(Role::NoFreeGpu),
             None if wants_gpu.iter().any(|it| why.text.contains(it)) => {
-                fault(&QUEUED).role(Role::Starved)
+                fault(&QUEUED).role(Role::NoFreeGpu)
             }
-            None => fault(&OTHERWISE),
+            None => fault(&OTHER_REASON),
         };
         let detail = format!("Pod {} is one.", workload.name);
         let fault = fault.on(&workload.node).detail(detail);

@@ -1,4 +1,5 @@
-//! Whether a match still holds. A working cluster's logs are full of errors from its start.
+//! Decides whether a match is still current or already over. This matters because the logs of a
+//! healthy cluster are full of errors from its start.
 
 use gather_kube::time::MINUTE;
 
@@ -7,7 +8,7 @@ use crate::catalogue::{RULES, Rule, Source};
 use crate::fault::Subject;
 use crate::input::{Cluster, Kind, Phase, Pod, time};
 use crate::layer::{Layer, is_init_container};
-use crate::scan::{Hit, Mark, Scan};
+use crate::scan::{Hit, Marker, Scan};
 
 pub(super) fn of_hit(
     cluster: &Cluster,
@@ -20,22 +21,22 @@ pub(super) fn of_hit(
     if scan.resolved_at(index, hit.file, &hit.container) > Some(hit.last) {
         return false;
     }
-    let well = cluster.is_well(&file.node) == Some(true);
+    let healthy = cluster.is_healthy(&file.node) == Some(true);
     match (file.kind, subject) {
         (Kind::Log, Subject::Pod(pod)) => {
             let pod = &cluster.pods[pod];
             let log = pod.log.as_ref().and_then(|path| cluster.files.index(path));
             let resolves = |log| scan.resolved_at(index, log, &hit.container).is_some();
             let resolved_since = file.previous && log.is_some_and(resolves);
-            let moved_on = log.is_some_and(|log| has_moved_on(scan, log, &hit.container));
-            !resolved_since && !moved_on && of_log(cluster, rule, pod, hit, file.previous)
+            let init_finished = log.is_some_and(|log| init_has_finished(scan, log, &hit.container));
+            !resolved_since && !init_finished && of_log(cluster, rule, pod, hit, file.previous)
         }
         (Kind::PodDescription | Kind::DaemonSetDescription, _) => {
             of_message(cluster, subject, &hit.text)
         }
         (Kind::Dmesg | Kind::BugReport, _) if rule.within.contains(&Source::Kernel) => {
             let stays = rule.lasting || rule.layer == Layer::Hardware;
-            let reloaded = well && !stays && boots::module_loaded_after(scan, hit);
+            let reloaded = healthy && !stays && boots::module_loaded_after(scan, hit);
             !reloaded && boots::is_of_this_boot(cluster, scan, hit, &|line| rule.matches(line))
         }
         (Kind::Journal, _) => rule.lasting || cannot_start_pods(cluster, &file.node),
@@ -44,16 +45,16 @@ pub(super) fn of_hit(
     }
 }
 
-/// A journal goes back days, and tells of containers that would not start. It counts while some
-/// still will not, or if the bundle cannot say.
+/// A journal goes back days, and reports containers that failed to start. Its errors are current
+/// while some container still cannot start, or if the bundle does not say.
 fn cannot_start_pods(cluster: &Cluster, name: &str) -> bool {
-    let (Some(node), Some(_)) = (cluster.nodes.get(name), cluster.is_well(name)) else {
+    let (Some(node), Some(_)) = (cluster.nodes.get(name), cluster.is_healthy(name)) else {
         return true;
     };
     let refused = |reason: &str| reason == "StartError" || reason.ends_with("ContainerError");
     let is_stuck = |pod: &Pod| {
         let mut runs = pod.containers.iter().flat_map(|it| [&it.now, &it.last]);
-        pod.is_well() == Some(false) && (!has_sandbox(pod) || runs.any(|it| refused(&it.reason)))
+        pod.is_healthy() == Some(false) && (!has_sandbox(pod) || runs.any(|it| refused(&it.reason)))
     };
     let mut workloads = cluster.workloads.iter();
     node.not_ready.is_some()
@@ -67,16 +68,19 @@ fn has_sandbox(pod: &Pod) -> bool {
     })
 }
 
-/// Without any status, a main container's output shows that the init containers have finished.
-fn has_moved_on(scan: &Scan, log: usize, container: &str) -> bool {
+/// Output from a main container shows that the init containers have finished, even if the bundle
+/// has no status.
+fn init_has_finished(scan: &Scan, log: usize, container: &str) -> bool {
     let is_main = |hit: &Hit| !hit.container.is_empty() && !is_init_container(&hit.container);
-    is_init_container(container) && scan.in_file(log, Mark::Output).any(is_main)
+    is_init_container(container) && scan.in_file(log, Marker::Output).any(is_main)
 }
 
 fn of_log(cluster: &Cluster, rule: &Rule, pod: &Pod, hit: &Hit, previous: bool) -> bool {
     // The operator retries within seconds, so an error that still holds is a recent one.
-    let runs_on = pod.operand.layer == Layer::Operator && !previous && pod.ready != Some(false);
-    let stale = runs_on && cluster.age(time::of_log_line(&hit.text)) > Some(10 * MINUTE);
+    let operator_is_running =
+        pod.operand.layer == Layer::Operator && !previous && pod.ready != Some(false);
+    let stale =
+        operator_is_running && cluster.age(time::of_log_line(&hit.text)) > Some(10 * MINUTE);
     if pod.finished() || stale {
         return false;
     }
@@ -96,7 +100,8 @@ fn of_log(cluster: &Cluster, rule: &Rule, pod: &Pod, hit: &Hit, previous: bool) 
     !ready || (!previous && of_ready_container(cluster, rule, pod))
 }
 
-/// The operator and the MIG manager stay ready whatever happens, and report elsewhere.
+/// The operator and the MIG manager stay ready when they fail, so their failures are confirmed by a
+/// condition and a node label.
 fn of_ready_container(cluster: &Cluster, rule: &Rule, pod: &Pod) -> bool {
     let node = cluster.nodes.get(&pod.node);
     let mig_state = node.map_or("", |node| node.label_text("nvidia.com/mig.config.state"));
@@ -120,9 +125,9 @@ pub(super) fn of_message(cluster: &Cluster, subject: Subject, text: &str) -> boo
     }
 }
 
-/// Events outlive the step that they held up.
+/// Events stay after their problem is solved, so each counts only while the pod is at that step.
 fn of_pod_message(cluster: &Cluster, pod: &Pod, text: &str) -> bool {
-    if pod.is_well() == Some(true) {
+    if pod.is_healthy() == Some(true) {
         return pod.containers.iter().any(|it| cluster.is_flapping(it))
             && text.contains("OOMKilled");
     }
