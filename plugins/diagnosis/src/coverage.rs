@@ -63,7 +63,7 @@ fn objects(cluster: &Cluster) {
         report_check(
             "NVIDIADriver node selectors",
             has_drivers && has_labels,
-            "it takes nvidiadrivers.yaml and the nodes' labels",
+            "the check needs nvidiadrivers.yaml and the nodes' labels",
         );
     }
     report_check(

@@ -17,7 +17,7 @@ const fn odd_version(id: &'static str, severity: Severity, title: &'static str) 
         title,
         cause: "Most nodes with the same GPU and machine type agree on another version. If only \
                 these nodes misbehave, suspect the difference first.",
-        fix: "Bring the node into line with the others, unless the difference is meant.",
+        fix: "Install the same version as on the other nodes, unless the difference is intended.",
         sources: &[],
     }
 }
@@ -47,9 +47,9 @@ static GPU_COUNT: Template = Template {
     id: "odd-gpu-count",
     severity: Severity::Warning,
     title: "{} GPUs, where similar nodes have {}",
-    cause: "With fewer than its peers, a GPU has dropped off the bus or did not initialise.",
+    cause: "If the node has fewer GPUs, one has dropped off the bus or did not initialise.",
     fix: "Compare `lspci -d 10de:` with `nvidia-smi -L` and read the kernel's log. Power-cycle the \
-          node; if the GPU stays away, call the vendor.",
+          node; if the GPU is still missing, call the vendor.",
     sources: &[],
 };
 
@@ -57,7 +57,7 @@ static PCIE_WIDTH: Template = Template {
     id: "odd-pcie-width",
     severity: Severity::Warning,
     title: "A GPU has {} PCIe lanes, where those of similar nodes have {}",
-    cause: "A link that came up with fewer lanes is slower in proportion. Mostly the card or its \
+    cause: "A link that came up with fewer lanes is slower in proportion. Usually the card or its \
             riser is badly seated.",
     fix: "Power-cycle the node and check `LnkSta` in `lspci -vv`. If it stays, reseat the card.",
     sources: &[],
@@ -66,7 +66,7 @@ static PCIE_WIDTH: Template = Template {
 static LINKS: Template = Template {
     id: "nvlinks-inactive",
     severity: Severity::Warning,
-    title: "{} NVLinks are inactive, where similar nodes have {} such",
+    title: "{} NVLinks are inactive, where similar nodes have {}",
     cause: "Links that are down slow the traffic between GPUs, or stop it.",
     fix: "Check that Fabric Manager runs, if the node has NVSwitches. Then reset the GPUs or \
           reboot; if the links stay down, call the vendor.",

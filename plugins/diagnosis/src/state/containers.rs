@@ -39,7 +39,7 @@ static MISCONFIGURED: Template = Template {
     id: "container-config-error",
     severity: Severity::Critical,
     title: "{} cannot be set up",
-    cause: "The kubelet cannot assemble the container's configuration. Mostly a ConfigMap or a \
+    cause: "The kubelet cannot assemble the container's configuration. Usually a ConfigMap or a \
             Secret that it refers to is missing.",
     fix: "Create what the message names in the operator's namespace, or correct the reference.",
     sources: &[],

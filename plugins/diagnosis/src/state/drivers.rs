@@ -35,7 +35,7 @@ static SELECTS_NOTHING: Template = Template {
     severity: Severity::Info,
     title: "NVIDIADriver {} selects no node",
     cause: "No GPU node in the bundle has all the labels of its `nodeSelector`.",
-    fix: "Nothing, if those nodes are yet to come. Otherwise compare the selector with \
+    fix: "Nothing, if those nodes will be added later. Otherwise compare the selector with \
           `kubectl get nodes --show-labels`.",
     sources: SOURCES,
 };

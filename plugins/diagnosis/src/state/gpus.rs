@@ -22,7 +22,7 @@ static UNCORRECTABLE: Template = Template {
 static UNCORRECTABLE_BEFORE: Template = Template {
     id: "ecc-uncorrectable-earlier",
     severity: Severity::Info,
-    title: "A GPU has had uncorrectable memory errors in its life",
+    title: "A GPU has had uncorrectable memory errors in the past",
     cause: "The lifetime counter is above zero, and the one since the driver was loaded is not.",
     fix: "Nothing, unless the count grows.",
     sources: MEMORY_GUIDE,

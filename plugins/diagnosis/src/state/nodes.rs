@@ -40,7 +40,7 @@ static OPTED_OUT: Template = Template {
     severity: Severity::Info,
     title: "Operands are switched off on the node",
     cause: "The node has the label `nvidia.com/gpu.deploy.operands=false`.",
-    fix: "If that is not meant: `kubectl label node NODE nvidia.com/gpu.deploy.operands-`.",
+    fix: "If that is not intended: `kubectl label node NODE nvidia.com/gpu.deploy.operands-`.",
     sources: LABELLING,
 };
 

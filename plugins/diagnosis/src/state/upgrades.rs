@@ -17,7 +17,7 @@ static FAILED: Template = Template {
     severity: Severity::Critical,
     title: "The driver upgrade has failed",
     cause: "The node stays cordoned, and at the default `maxParallelUpgrades: 1` no other node is \
-            upgraded. Mostly GPU pods could not be evicted, or the new driver does not start.",
+            upgraded. Usually GPU pods could not be evicted, or the new driver does not start.",
     fix: "Remove what is in the way, then start over: `kubectl label node NODE \
           nvidia.com/gpu-driver-upgrade-state=upgrade-required --overwrite`.",
     sources: GUIDE,

@@ -38,7 +38,8 @@ static OTHER_REASON: Template = Template {
     id: "gpu-pods-waiting",
     severity: Severity::Info,
     title: "GPU pods wait for something other than a GPU",
-    cause: "Such as an image, a volume, CPU, a node that they tolerate, or their own program.",
+    cause: "They may be waiting for an image, a volume, CPU, a node whose taints they tolerate, \
+            or their own program.",
     fix: "`workloads/gpu-pods.txt` gives each pod's reason.",
     sources: &[],
 };
@@ -73,7 +74,7 @@ pub(super) fn add_faults(cluster: &Cluster, faults: &mut Vec<Fault>) {
             }
             None => fault(&OTHER_REASON),
         };
-        let detail = format!("Pod {} is one.", workload.name);
+        let detail = format!("Pod {} is affected.", workload.name);
         let fault = fault.on(&workload.node).detail(detail);
         faults.push(fault.of(Subject::Workload(index)));
     }
