@@ -1,8 +1,14 @@
-//! The default analyzer. It reads the bundle into a picture of the cluster, gathers faults from
-//! rules, state and the fleet, and reports each cause once with its symptoms under it.
+//! The default analyzer.
+//!
+//! `input` reads the bundle into a model of the cluster, and `scan` searches its text once. Faults
+//! then come from three places: the rules of the `catalogue` (`known`), checks of object status
+//! (`state`), and comparisons between similar nodes (`fleet`). `causes` finds the root cause of
+//! each fault, and `report` prints each root cause once, with its symptoms under it.
 
+mod catalogue;
 mod causes;
 mod coverage;
+mod enrich;
 mod fault;
 mod fleet;
 mod input;
@@ -13,15 +19,14 @@ mod report;
 mod scan;
 mod state;
 
-use input::Cluster;
 use scan::Scan;
 
 gather_sdk::analyzer!(analyze);
 
 fn analyze() -> Result<(), String> {
-    let mut cluster = Cluster::read();
+    let mut cluster = input::load();
     let scan = Scan::run(&cluster)?;
-    cluster.learn_from(&scan);
+    enrich::cluster(&mut cluster, &scan);
 
     let mut faults = known::faults(&cluster, &scan);
     state::add_faults(&cluster, &scan, &mut faults);

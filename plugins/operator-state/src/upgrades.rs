@@ -2,12 +2,13 @@
 
 use std::collections::BTreeMap;
 
+use gather_kube::{Json, object};
 use gather_sdk::{File, Listing, Pod, Query, Result, Value};
 
-use crate::text::{aligned, label, row, text};
+use crate::table::{aligned, row};
 
 const STATE: &str = "nvidia.com/gpu-driver-upgrade-state";
-/// The start of every label and annotation that steers an upgrade.
+/// Every label and annotation that controls an upgrade has this prefix.
 const UPGRADE_KEYS: &str = "nvidia.com/gpu-driver-upgrade";
 const REVISION: &str = "controller-revision-hash";
 const DRIVER_CONTAINERS: [&str; 2] = ["nvidia-driver-ctr", "nvidia-vgpu-manager-ctr"];
@@ -22,9 +23,9 @@ pub(crate) fn save(nodes: &Query, path: &str) -> Result {
     let mut counts = BTreeMap::<String, usize>::new();
     let mut rows = String::from(HEADING);
     for node in nodes.objects()? {
-        let (name, state) = (text(&node["metadata"]["name"]), label(&node, STATE));
+        let (name, state) = (object::name(&node), object::label(&node, STATE));
         *counts.entry(state.to_owned()).or_default() += 1;
-        let cordoned = yes_or_no(node["spec"]["unschedulable"] == true);
+        let cordoned = yes_or_no(node["spec"]["unschedulable"].flag());
         let marks = marks(&node);
         let Some(pods) = drivers.get(name) else {
             rows += &row(&[name, state, cordoned, "", "", "", "", &marks]);
@@ -59,23 +60,24 @@ fn drivers_by_node(pods: &Listing) -> BTreeMap<String, Vec<Pod>> {
     by_node
 }
 
-/// The number and hash of each owner's newest revision. The operator upgrades a node whose driver
-/// pod has another hash.
+/// Returns the number and hash of each DaemonSet's newest revision. The operator upgrades a node
+/// whose driver pod has another hash.
 fn newest_revisions(revisions: &Listing) -> BTreeMap<String, (i64, String)> {
     let mut newest = BTreeMap::<_, (i64, String)>::new();
     for revision in revisions.objects().into_iter().flatten() {
         let owner = &revision["metadata"]["ownerReferences"][0];
-        let owner = format!("{}/{}", text(&owner["kind"]), text(&owner["name"]));
-        let number = revision["revision"].as_i64().unwrap_or_default();
+        let owner = format!("{}/{}", owner["kind"].text(), owner["name"].text());
+        let number = revision["revision"].int();
         let known = newest.entry(owner).or_default();
         if number >= known.0 {
-            *known = (number, label(&revision, REVISION).to_owned());
+            *known = (number, object::label(&revision, REVISION).to_owned());
         }
     }
     newest
 }
 
-/// Such as `skip=true` or `driver-wait-for-safe-load=true`.
+/// Lists the node's other upgrade labels and annotations, such as `skip=true` or
+/// `driver-wait-for-safe-load=true`.
 fn marks(node: &Value) -> String {
     let maps = ["labels", "annotations"].map(|part| node["metadata"][part].as_object());
     let pairs = maps.into_iter().flatten().flatten();
@@ -85,7 +87,7 @@ fn marks(node: &Value) -> String {
             let name = key
                 .strip_prefix(UPGRADE_KEYS)?
                 .trim_start_matches(['-', '.']);
-            Some(format!("{name}={}", text(value)))
+            Some(format!("{name}={}", value.text()))
         });
     Vec::from_iter(marks).join(",")
 }

@@ -1,16 +1,17 @@
 //! The operator's command line, read as Go's `flag` package reads it.
 
+use gather_kube::Json;
 use gather_sdk::Value;
 
-/// A crash loop leaves the pod in the phase `Running`, with nothing that listens.
+/// Checks the operator's container, because a pod in a crash loop also has the phase `Running`.
 pub(crate) fn is_running(pod: &Value) -> bool {
     let name = &container(pod)["name"];
-    let mut statuses = items(&pod["status"]["containerStatuses"]);
+    let mut statuses = pod["status"]["containerStatuses"].items().iter();
     statuses.any(|status| status["name"] == *name && status["state"]["running"].is_object())
 }
 
-/// The port of an address flag: `None` if the server is off, and as an error the address if it
-/// names no port.
+/// Returns the port of an address flag, or `None` if that server is off. If the address has no
+/// port, the error holds the address.
 pub(crate) fn port(pod: &Value, flag: &str, default: Option<u16>) -> Result<Option<u16>, String> {
     let container = container(pod);
     let Some(address) = last_value(container, flag) else {
@@ -27,15 +28,21 @@ pub(crate) fn port(pod: &Value, flag: &str, default: Option<u16>) -> Result<Opti
     }
 }
 
-/// A service mesh may put its own container first.
+/// Finds the operator's container by name, because a service mesh may put its own first.
 fn container(pod: &Value) -> &Value {
     let all = &pod["spec"]["containers"];
-    let named = items(all).find(|container| container["name"] == "gpu-operator");
+    let named = all
+        .items()
+        .iter()
+        .find(|container| container["name"] == "gpu-operator");
     named.unwrap_or(&all[0])
 }
 
 fn last_value<'a>(container: &'a Value, flag: &str) -> Option<&'a str> {
-    let words = items(&container["command"]).chain(items(&container["args"]));
+    let words = container["command"]
+        .items()
+        .iter()
+        .chain(container["args"].items());
     let words: Vec<&str> = words.filter_map(Value::as_str).collect();
     let value_at = |(index, word): (usize, &&'a str)| {
         let name = word.strip_prefix("--").or(word.strip_prefix('-'))?;
@@ -47,15 +54,11 @@ fn last_value<'a>(container: &'a Value, flag: &str) -> Option<&'a str> {
     words.iter().enumerate().rev().find_map(value_at)
 }
 
-/// The kubelet puts the container's variables in place of `$(NAME)`.
+/// Replaces `$(NAME)` with the container's variable, as the kubelet does.
 fn expanded(word: &str, container: &Value) -> String {
-    let variables = items(&container["env"]);
+    let variables = container["env"].items().iter();
     let literal = variables.filter_map(|it| Some((it["name"].as_str()?, it["value"].as_str()?)));
     literal.fold(word.to_owned(), |word, (name, value)| {
         word.replace(&format!("$({name})"), value)
     })
-}
-
-fn items(list: &Value) -> impl Iterator<Item = &Value> {
-    list.as_array().into_iter().flatten()
 }

@@ -1,8 +1,12 @@
-//! GPU nodes, from their objects and from what their own programs printed.
+//! The model of a GPU node, and its reader for YAML.
 
+use std::collections::BTreeMap;
+
+use gather_kube::Quantity;
+
+use super::controllers::Condition;
+use super::files::Files;
 use super::read::{Fact, Field, each_object};
-use super::{Cluster, Condition};
-use crate::scan::{Mark, Scan};
 
 #[derive(Default)]
 pub(crate) struct Node {
@@ -10,16 +14,17 @@ pub(crate) struct Node {
     pub(crate) described: bool,
     pub(crate) labels: Vec<(String, Fact)>,
     pub(crate) not_ready: Option<Fact>,
-    /// Other conditions that are true. All of those mean trouble, if they are Kubernetes' own.
+    /// The true conditions other than `Ready`. Those that Kubernetes defines all mean trouble.
     pub(crate) conditions: Vec<Condition>,
     pub(crate) cordoned: Option<Fact>,
-    /// NVIDIA's resources only; `None` where the bundle does not list resources.
+    /// Where the node's capacity is listed, or `None` if the bundle does not have it.
     pub(crate) capacity: Option<Fact>,
+    /// Only NVIDIA's resources are kept.
     pub(crate) resources: Vec<NodeResource>,
     pub(crate) heartbeat: Option<i64>,
-    /// Its operands, as indices into the cluster's pods.
+    /// The node's operand pods, as indices into the cluster's pods.
     pub(crate) pods: Vec<usize>,
-    traits: Vec<(Trait, Fact)>,
+    properties: Vec<(Property, Fact)>,
 }
 
 #[derive(Default)]
@@ -29,8 +34,9 @@ pub(crate) struct NodeResource {
     pub(crate) allocatable: Option<Fact>,
 }
 
+/// A value that is reported for each node, and that can be compared between nodes.
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Trait {
+pub(crate) enum Property {
     Product,
     Driver,
     Cuda,
@@ -40,7 +46,7 @@ pub(crate) enum Trait {
     Runtime,
     Kubelet,
     GpuCount,
-    /// Lanes of the narrowest link of any GPU.
+    /// The number of lanes of the narrowest PCIe link of any GPU.
     PcieWidth,
     InactiveLinks,
 }
@@ -48,13 +54,10 @@ pub(crate) enum Trait {
 impl NodeResource {
     pub(crate) fn usable(&self) -> u64 {
         let allocatable = self.allocatable.as_ref();
-        allocatable.map_or(self.capacity, |fact| count(&fact.text))
+        allocatable.map_or(self.capacity, |fact| {
+            Quantity::parse_or_zero(&fact.text).units()
+        })
     }
-}
-
-/// Kubernetes writes 1000 as `1k`, which time-slicing can reach.
-fn count(quantity: &str) -> u64 {
-    quantity.replace('k', "000").parse().unwrap_or_default()
 }
 
 impl Node {
@@ -67,7 +70,7 @@ impl Node {
         self.label(key).map_or("", |fact| &fact.text)
     }
 
-    /// NFD's label for an NVIDIA card.
+    /// Returns Node Feature Discovery's label for an NVIDIA card.
     pub(crate) fn pci_label(&self) -> Option<&Fact> {
         let is_card = |key: &str| {
             key.starts_with("feature.node.kubernetes.io/pci-") && key.ends_with("10de.present")
@@ -76,15 +79,15 @@ impl Node {
         found.map(|(_, value)| value)
     }
 
-    pub(crate) fn get(&self, wanted: Trait) -> Option<&Fact> {
-        let found = self.traits.iter().find(|(name, _)| *name == wanted);
+    pub(crate) fn get(&self, wanted: Property) -> Option<&Fact> {
+        let found = self.properties.iter().find(|(name, _)| *name == wanted);
         found.map(|(_, fact)| fact)
     }
 
-    /// The first source to tell is the best one.
-    pub(super) fn note(&mut self, name: Trait, fact: Option<Fact>) {
+    /// Sources are read in order of reliability, so the first value is kept.
+    pub(crate) fn set_if_unknown(&mut self, name: Property, fact: Option<Fact>) {
         if let (None, Some(fact)) = (self.get(name), fact.filter(|it| !it.text.is_empty())) {
-            self.traits.push((name, fact));
+            self.properties.push((name, fact));
         }
     }
 
@@ -95,7 +98,7 @@ impl Node {
         if !allocatable {
             self.resources.push(NodeResource {
                 name: name.to_owned(),
-                capacity: count(&amount.text),
+                capacity: Quantity::parse_or_zero(&amount.text).units(),
                 allocatable: None,
             });
         } else if let Some(resource) = self.resources.iter_mut().find(|it| it.name == name) {
@@ -105,7 +108,7 @@ impl Node {
 
     pub(super) fn add_condition(&mut self, condition: Condition, heartbeat: Option<i64>) {
         self.heartbeat = self.heartbeat.max(heartbeat);
-        match (condition.kind.as_str(), condition.holds) {
+        match (condition.kind.as_str(), condition.is_true) {
             ("Ready", false) => self.not_ready = Some(condition.message),
             ("Ready", true) | (_, false) => {}
             (_, true) => self.conditions.push(condition),
@@ -113,11 +116,12 @@ impl Node {
     }
 }
 
-pub(super) fn read(cluster: &mut Cluster) {
+pub(super) fn read(files: &Files) -> BTreeMap<String, Node> {
     const KEEP: &str = "/metadata/name /metadata/labels /spec/unschedulable /status/conditions \
                         /status/capacity /status/allocatable /status/nodeInfo";
-    let Some(path) = cluster.files.filled("state/nodes.yaml") else {
-        return;
+    let mut nodes = BTreeMap::new();
+    let Some(path) = files.non_empty("state/nodes.yaml") else {
+        return nodes;
     };
     each_object(path, KEEP, &mut |object| {
         let node = from_object(&object);
@@ -126,19 +130,20 @@ pub(super) fn read(cluster: &mut Cluster) {
             || !node.resources.is_empty();
         if has_gpus {
             let name = object.text("/metadata/name");
-            cluster.nodes.insert(name.to_owned(), node);
+            nodes.insert(name.to_owned(), node);
         }
     });
+    nodes
 }
 
 fn from_object(object: &Field) -> Node {
     let labels = object.pairs("/metadata/labels").into_iter();
-    let cordoned = object.at.field("/spec/unschedulable").says("true");
+    let cordoned = object.at.field("/spec/unschedulable").with_text("true");
     let mut node = Node {
         described: true,
         labels: labels.map(|(key, value)| (key.to_owned(), value)).collect(),
         cordoned: object.flag("/spec/unschedulable").then_some(cordoned),
-        capacity: Some(object.at.field("/status/capacity").says("")),
+        capacity: Some(object.at.field("/status/capacity").with_text("")),
         ..Node::default()
     };
     for condition in object.items("/status/conditions") {
@@ -151,71 +156,9 @@ fn from_object(object: &Field) -> Node {
         }
     }
     let info = object.get("/status/nodeInfo");
-    node.note(Trait::Kernel, info.fact("/kernelVersion"));
-    node.note(Trait::Os, info.fact("/osImage"));
-    node.note(Trait::Runtime, info.fact("/containerRuntimeVersion"));
-    node.note(Trait::Kubelet, info.fact("/kubeletVersion"));
+    node.set_if_unknown(Property::Kernel, info.fact("/kernelVersion"));
+    node.set_if_unknown(Property::Os, info.fact("/osImage"));
+    node.set_if_unknown(Property::Runtime, info.fact("/containerRuntimeVersion"));
+    node.set_if_unknown(Property::Kubelet, info.fact("/kubeletVersion"));
     node
-}
-
-/// What `nvidia-smi` said is newer than the labels, which fill the gaps.
-pub(super) fn learn_from(cluster: &mut Cluster, scan: &Scan) {
-    for (name, node) in &mut cluster.nodes {
-        let found = |mark| scan.on_node(name, mark).map(|hit| hit.fact());
-        for (wanted, mark) in [
-            (Trait::Driver, Mark::DriverVersion),
-            (Trait::Cuda, Mark::CudaVersion),
-            (Trait::GpuCount, Mark::GpuCount),
-        ] {
-            node.note(wanted, found(mark).next());
-        }
-        let narrowest = found(Mark::PcieWidth).min_by_key(|fact| count(&fact.text));
-        node.note(Trait::PcieWidth, narrowest);
-        node.note(Trait::Vbios, joined(found(Mark::Vbios)));
-        let inactive = scan.on_node(name, Mark::InactiveLink).next();
-        let inactive = inactive.map(|hit| hit.first_place().says(&hit.count.to_string()));
-        let active = scan.on_node(name, Mark::ActiveLink).next();
-        node.note(
-            Trait::InactiveLinks,
-            inactive.or(active.map(|hit| hit.first_place().says("0"))),
-        );
-
-        note_labels(node);
-        node.note(Trait::Product, found(Mark::Product).next());
-    }
-}
-
-/// The different values, in a fixed order, at the place of the last.
-fn joined(facts: impl Iterator<Item = Fact>) -> Option<Fact> {
-    let (mut values, mut at) = (Vec::new(), None);
-    for fact in facts {
-        if let Err(index) = values.binary_search(&fact.text) {
-            values.insert(index, fact.text);
-            at = Some(fact.at);
-        }
-    }
-    Some(at?.says(&values.join(", ")))
-}
-
-fn note_labels(node: &mut Node) {
-    let label = |key: &str| node.label(&format!("nvidia.com/{key}")).cloned();
-    let parts = ["major", "minor", "rev"].map(|part| label(&format!("cuda.driver.{part}")));
-    let older = parts[0].as_ref().map(|major| {
-        let parts = Vec::from_iter(parts.iter().flatten().map(|part| part.text.as_str()));
-        major.at.says(parts.join(".").trim_end_matches('.'))
-    });
-    // With MIG, the label counts instances, or only the GPUs that have none.
-    let whole_gpus = matches!(
-        node.label_text("nvidia.com/mig.config"),
-        "" | "all-disabled"
-    );
-    let facts = [
-        (Trait::Product, label("gpu.product")),
-        (Trait::Driver, label("cuda.driver-version.full").or(older)),
-        (Trait::Cuda, label("cuda.runtime-version.full")),
-        (Trait::GpuCount, label("gpu.count").filter(|_| whole_gpus)),
-    ];
-    for (name, fact) in facts {
-        node.note(name, fact);
-    }
 }

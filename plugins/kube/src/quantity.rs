@@ -4,12 +4,12 @@ use std::fmt;
 
 const NANOS_PER_UNIT: u128 = 1_000_000_000;
 const NANOS_PER_MILLI: u128 = 1_000_000;
-/// Powers of 1000, from nano up.
+/// The suffixes for powers of 1000, from nano upwards.
 const DECIMAL_SUFFIXES: [&str; 10] = ["n", "u", "m", "", "k", "M", "G", "T", "P", "E"];
-/// Powers of 1024.
+/// The suffixes for powers of 1024.
 const BINARY_SUFFIXES: [&str; 7] = ["", "Ki", "Mi", "Gi", "Ti", "Pi", "Ei"];
 
-#[derive(Clone, Copy, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 enum Notation {
     #[default]
     Decimal,
@@ -17,20 +17,22 @@ enum Notation {
     Exponent,
 }
 
-/// Never negative: the API server rejects negative resources.
-#[derive(Clone, Copy, Default)]
-pub(crate) struct Quantity {
+/// An amount of a resource. It is never negative, because the API server rejects that.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Quantity {
     nanos: u128,
     notation: Notation,
 }
 
 impl Quantity {
-    /// Text that is not a quantity reads as zero.
-    pub(crate) fn read(text: &str) -> Self {
+    /// Parses a quantity, and reads any other text as zero.
+    pub fn parse_or_zero(text: &str) -> Self {
         Self::parse(text).unwrap_or_default()
     }
 
-    fn parse(text: &str) -> Option<Self> {
+    /// Parses a quantity. As in Kubernetes, a fraction of a nano-unit is rounded up. An amount
+    /// too large to hold is capped.
+    pub fn parse(text: &str) -> Option<Self> {
         let suffix = text.trim_start_matches(|c: char| c.is_ascii_digit() || c == '.' || c == '+');
         let number = text.strip_suffix(suffix)?;
         let (whole, fraction) = number.split_once('.').unwrap_or((number, ""));
@@ -40,34 +42,40 @@ impl Quantity {
         let (notation, digits, power) = if let Some(step) = position(&DECIMAL_SUFFIXES) {
             (Notation::Decimal, digits, 3 * step as i64)
         } else if let Some(step) = position(&BINARY_SUFFIXES) {
-            (Notation::Binary, digits.checked_mul(1 << (10 * step))?, 9)
+            (Notation::Binary, digits.saturating_mul(1 << (10 * step)), 9)
         } else {
             let exponent: i32 = suffix.strip_prefix(['e', 'E'])?.parse().ok()?;
             (Notation::Exponent, digits, i64::from(exponent) + 9)
         };
 
         let power = power - fraction.len() as i64;
-        let scale = 10_u128.checked_pow(power.unsigned_abs().try_into().ok()?)?;
+        let scale = 10_u128.saturating_pow(power.unsigned_abs().try_into().ok()?);
         let nanos = match power {
-            0.. => digits.checked_mul(scale)?,
+            0.. => digits.saturating_mul(scale),
             _ => digits.div_ceil(scale),
         };
         Some(Self { nanos, notation })
     }
 
-    pub(crate) fn is_zero(self) -> bool {
+    pub fn is_zero(self) -> bool {
         self.nanos == 0
     }
 
-    /// The sum is written in the notation of its first term that is not zero.
-    pub(crate) fn plus(self, other: Self) -> Self {
+    /// Returns the amount in whole units, rounded up, such as 1000 for `1k`.
+    pub fn units(self) -> u64 {
+        let units = self.nanos.div_ceil(NANOS_PER_UNIT);
+        units.try_into().unwrap_or(u64::MAX)
+    }
+
+    /// Adds two quantities. The sum keeps the notation of the first one that is not zero.
+    pub fn plus(self, other: Self) -> Self {
         Self {
             nanos: self.nanos.saturating_add(other.nanos),
             notation: if self.is_zero() { other } else { self }.notation,
         }
     }
 
-    pub(crate) fn larger(self, other: Self) -> Self {
+    pub fn larger(self, other: Self) -> Self {
         if other.nanos > self.nanos {
             other
         } else {
@@ -75,19 +83,15 @@ impl Quantity {
         }
     }
 
-    /// `self / other`, once both are rounded up to the step in which `resource` is handed out.
-    pub(crate) fn ratio(self, other: Self, resource: &str) -> f64 {
+    /// Divides by `other`. Both are first rounded up to the step in which Kubernetes allocates
+    /// `resource`: a thousandth for CPUs, and one for everything else.
+    pub fn ratio(self, other: Self, resource: &str) -> f64 {
         let step = match resource {
             "cpu" => NANOS_PER_MILLI,
             _ => NANOS_PER_UNIT,
         };
         self.nanos.div_ceil(step) as f64 / other.nanos.div_ceil(step) as f64
     }
-}
-
-/// How many whole units a quantity such as `1k` stands for, or 0 for text that is none.
-pub fn whole_units(quantity: &str) -> u128 {
-    Quantity::read(quantity).nanos / NANOS_PER_UNIT
 }
 
 /// Divides by `base` while that is exact, at most `limit` times, and counts the divisions.
@@ -126,7 +130,9 @@ mod tests {
     use super::*;
 
     fn sum(left: &str, right: &str) -> String {
-        Quantity::read(left).plus(Quantity::read(right)).to_string()
+        Quantity::parse_or_zero(left)
+            .plus(Quantity::parse_or_zero(right))
+            .to_string()
     }
 
     #[test]
@@ -146,9 +152,25 @@ mod tests {
     }
 
     #[test]
+    fn units_are_rounded_up_and_capped() {
+        for (text, units) in [
+            ("8", 8),
+            ("1k", 1000),
+            ("2Ki", 2048),
+            ("12e3", 12_000),
+            ("1500m", 2),
+            ("1e-99", 1),
+            ("100E", u64::MAX),
+            ("1e999999999", u64::MAX),
+        ] {
+            assert_eq!(Quantity::parse(text).unwrap().units(), units, "{text}");
+        }
+    }
+
+    #[test]
     fn nonsense_is_zero() {
-        for text in ["", "Gi", "1.2.3", "1Zi", "1e999999999", "é"] {
-            assert!(Quantity::read(text).is_zero(), "{text}");
+        for text in ["", "Gi", "1.2.3", "1Zi", "-1", "1e99999999999", "é"] {
+            assert!(Quantity::parse_or_zero(text).is_zero(), "{text}");
         }
     }
 }
