@@ -10,7 +10,8 @@ use std::process::Command;
 use std::sync::LazyLock;
 use std::{env, fs};
 
-use gather_view::View;
+use gather_bundle::View;
+use gather_view::Objects;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
@@ -125,7 +126,7 @@ fn a_run_writes_the_diagnosis_that_analyzing_its_bundle_gives() {
 
     // kubectl's JSON is the oracle for reading its YAML.
     let view = View::open(&run.archive()).unwrap();
-    let objects = view.objects("gpu_operand_ds.yaml").unwrap();
+    let objects = Objects::open(&view, "gpu_operand_ds.yaml").unwrap();
     let objects = Value::from_iter(objects.map(|object| object.unwrap().1));
     let listed: Value = serde_json::from_str(&kubectl(&lab, "get ds -o json")).unwrap();
     assert_eq!(objects, listed["items"]);

@@ -2,8 +2,7 @@
 
 use std::fs;
 
-use gather_bundle::stored::{Export, Recording, Stored};
-use gather_bundle::{JOURNAL, MANIFEST};
+use gather_bundle::{Export, JOURNAL, MANIFEST, Recording, Stored};
 use gather_redact::Redactor;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
@@ -63,7 +62,7 @@ impl Exported {
         let answer = |recorded| {
             let mut bytes = Vec::new();
             recording.copy(recorded, &mut bytes).unwrap();
-            let request = recorded.job.key.request.clone();
+            let request = recorded.job.key.request.to_string();
             [request, String::from_utf8(bytes).unwrap()]
         };
         recording.jobs().iter().map(answer).collect()

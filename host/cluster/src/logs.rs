@@ -91,18 +91,6 @@ impl Received {
 }
 
 impl LogRequest {
-    /// In the manner of kubectl's arguments.
-    pub fn describe(&self) -> String {
-        let ContainerRef { pod, container, .. } = &self.container;
-        let previous = if self.previous { " --previous" } else { "" };
-        let prefix = if self.prefixed { " --prefix" } else { "" };
-        let tail = self.tail.map(|lines| format!(" --tail {lines}"));
-        format!(
-            "logs {pod} -c {container}{previous}{}{prefix}",
-            tail.unwrap_or_default()
-        )
-    }
-
     fn failure(&self, refusal: Refusal) -> Failure {
         match refusal {
             Refusal::Status {

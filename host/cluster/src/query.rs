@@ -1,7 +1,5 @@
 //! Which objects to read.
 
-use std::fmt;
-
 use crate::discovery::Served;
 use crate::{Failure, Kind};
 
@@ -60,21 +58,5 @@ impl Query {
             Some(namespace) => format!("{verb} {} in {namespace}", self.resource),
             None => format!("{verb} {} across the cluster", self.resource),
         }
-    }
-}
-
-/// In the manner of kubectl's arguments.
-impl fmt::Display for Query {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let verb = if self.changed { "find changed" } else { "get" };
-        write!(f, "{verb} {}", self.resource)?;
-        let parts = [
-            ("/", self.name.as_deref().unwrap_or("")),
-            (" -n ", self.namespace.as_deref().unwrap_or("")),
-            (" -l ", &self.labels),
-            (" --field-selector ", &self.fields),
-        ];
-        let mut given = parts.iter().filter(|(_, value)| !value.is_empty());
-        given.try_for_each(|(flag, value)| write!(f, "{flag}{value}"))
     }
 }

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use gather_bundle::JobKey;
+use gather_bundle::{JobKey, Request};
 use gather_cluster::{Failure, PodSummary, Pods};
 use wasmtime::component::{Resource, ResourceTable};
 
@@ -86,7 +86,7 @@ impl Guest {
         })
     }
 
-    pub(crate) fn key(&self, request: String) -> JobKey {
+    pub(crate) fn key(&self, request: Request) -> JobKey {
         JobKey {
             plugin: self.context.name().to_owned(),
             request,
@@ -109,7 +109,7 @@ impl Guest {
     /// Journals a call that the host has answered at once.
     pub(crate) fn record_answer<T>(
         &mut self,
-        request: String,
+        request: Request,
         answer: &Result<T, Failure>,
     ) -> wasmtime::Result<()> {
         let (_, task) = self.new_job(self.key(request), None, None)?;
@@ -120,7 +120,7 @@ impl Guest {
     /// Records a refused call that is no job, and hands the failure on.
     pub(crate) fn refuse(
         &mut self,
-        request: String,
+        request: Request,
         failure: Failure,
     ) -> wasmtime::Result<Failure> {
         budget::count(&mut self.reports, budget::REPORTS, "notes and problems")?;

@@ -10,6 +10,7 @@ mod capability;
 mod choice;
 mod context;
 mod guest;
+mod journal;
 mod plugin;
 mod progress;
 mod replay;
@@ -24,7 +25,7 @@ pub use analysis::*;
 pub use choice::{Choice, ChoiceError, Chosen};
 pub use plugin::Plugin;
 pub use progress::{Progress, time_to_go};
-pub use replay::{CLOCK, Replay};
+pub use replay::Replay;
 pub use run::{Assignment, Mode, Options, collect};
 pub use work::busy::BusyNodes;
 

@@ -7,6 +7,7 @@ mod age;
 mod api;
 mod coverage;
 mod credentials;
+mod error;
 mod fields;
 mod json;
 mod kinds;
@@ -14,27 +15,12 @@ mod load;
 mod log_index;
 mod log_text;
 mod reply;
+mod scope;
 mod server;
+mod shortfall;
 mod store;
 mod table;
 
-use std::io;
-use std::path::PathBuf;
-
+pub use error::ServeError;
 pub use load::Snapshot;
 pub use server::Server;
-
-#[derive(Debug, thiserror::Error)]
-pub enum ServeError {
-    #[error(transparent)]
-    Bundle(#[from] gather_view::ViewError),
-    #[error(
-        "{} holds no Kubernetes objects, so kubectl would see nothing; try `gather analyze` on it",
-        path.display()
-    )]
-    NoObjects { path: PathBuf },
-    #[error("cannot write a temporary file: {0}; set TMPDIR to a folder with room")]
-    Temporary(io::Error),
-    #[error("cannot listen on the loopback address: {0}")]
-    Listen(io::Error),
-}

@@ -2,8 +2,7 @@
 
 use std::collections::HashMap;
 
-use gather_bundle::JobRecord;
-use gather_view::{View, ViewFile};
+use gather_bundle::{JobOutcome, JobRecord, Request, View, ViewFile};
 use serde_json::Value;
 
 use crate::json::Json;
@@ -12,12 +11,12 @@ const DEFAULT_CONTAINER: &str = "kubectl.kubernetes.io/default-container";
 
 #[derive(Default)]
 pub(crate) struct LogIndex {
-    by_pod: HashMap<String, Vec<Journaled>>,
+    by_pod: HashMap<String, Vec<LogJob>>,
     /// The pod whose log has the operator's file names.
     pub(crate) operator: Option<String>,
 }
 
-struct Journaled {
+struct LogJob {
     container: String,
     previous: bool,
     prefixed: bool,
@@ -45,21 +44,20 @@ pub(crate) struct Prefix {
 
 impl LogIndex {
     pub(crate) fn add(&mut self, job: JobRecord) {
-        let (Some(pod), Some(container)) = (job.key.pod, job.key.container) else {
+        let Request::Logs(query) = job.key.request else {
             return;
         };
-        let words: Vec<&str> = job.key.request.split(' ').collect();
-        let tail = words.iter().skip_while(|word| **word != "--tail").nth(1);
-        let log = Journaled {
-            container,
-            previous: words.contains(&"--previous"),
-            prefixed: words.contains(&"--prefix"),
-            tail: tail.and_then(|lines| lines.parse().ok()),
-            failure: (job.outcome != "ok").then(|| job.message.unwrap_or(job.outcome)),
+        let is_failure = job.outcome != JobOutcome::Ok;
+        let log = LogJob {
+            container: query.container,
+            previous: query.previous,
+            prefixed: query.prefixed,
+            tail: query.tail,
+            failure: is_failure.then(|| job.message.unwrap_or_else(|| job.outcome.into())),
             file: job.file,
             range: job.range,
         };
-        self.by_pod.entry(pod).or_default().push(log);
+        self.by_pod.entry(query.pod).or_default().push(log);
     }
 
     /// Fails with the reason why the bundle lacks it.
@@ -77,7 +75,7 @@ impl LogIndex {
         };
         let logs = self.by_pod.get(name).into_iter().flatten();
         let logs = logs.filter(|log| log.container == container && log.previous == previous);
-        let is_held = |log: &Journaled| log.file.as_ref().is_some_and(|file| view.has(file));
+        let is_held = |log: &LogJob| log.file.as_ref().is_some_and(|file| view.has(file));
         // Of equally good ones the last, which is that of a resumed run.
         match logs.max_by_key(|log| (is_held(log), log.failure.is_none(), log.tail.is_none())) {
             Some(log) => log.source(view, prefix),
@@ -119,7 +117,7 @@ impl LogIndex {
     }
 }
 
-impl Journaled {
+impl LogJob {
     fn source(&self, view: &View, prefix: Prefix) -> Result<Source, String> {
         let Some(file) = self.file.as_ref().and_then(|path| view.file(path)) else {
             let gone = || "it was read, but its file is not there".to_owned();

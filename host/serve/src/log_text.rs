@@ -2,7 +2,7 @@
 
 use std::io::{self, BufRead, Read, Write};
 
-use gather_view::View;
+use gather_bundle::View;
 use jiff::Timestamp;
 use memchr::memmem;
 

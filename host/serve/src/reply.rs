@@ -60,6 +60,10 @@ impl Reply {
         Self::failure(StatusCode::NOT_FOUND, message)
     }
 
+    pub(crate) fn no_such_path() -> Self {
+        Self::not_found("the bundle has nothing at this path of the API")
+    }
+
     pub(crate) fn bad_request(message: &str) -> Self {
         Self::failure(StatusCode::BAD_REQUEST, message)
     }

@@ -5,13 +5,13 @@ use std::fs::File;
 use std::io;
 use std::os::unix::fs::FileExt;
 
-use gather_policy::Selector;
 use serde_json::Value;
 
 use crate::coverage::Coverage;
-use crate::fields::{self, Term};
+use crate::fields;
 use crate::json::Json;
 use crate::kinds::{self, Kind};
+use crate::scope::Scope;
 
 /// The annotation on an object of which the bundle has only a few fields.
 pub(crate) const OUTLINE: &str = "gpu-gather/outline";
@@ -43,14 +43,6 @@ struct Entry {
 pub(crate) struct Place {
     offset: u64,
     bytes: usize,
-}
-
-/// Which objects of a kind are meant.
-#[derive(Clone, Default)]
-pub(crate) struct Scope {
-    pub(crate) namespace: Option<String>,
-    pub(crate) labels: Option<Selector>,
-    pub(crate) fields: Vec<Term>,
 }
 
 impl Store {
@@ -214,14 +206,6 @@ impl Collection {
         let entries = entries.take_while(|(key, _)| key.starts_with(&prefix));
         let selected = entries.filter(|(_, entry)| has_fields(entry) && has_labels(entry));
         Ok(selected.map(|(_, entry)| entry.place).collect())
-    }
-}
-
-impl Scope {
-    /// The value that `field` must have.
-    pub(crate) fn required(&self, field: &str) -> Option<&str> {
-        let term = self.fields.iter().find(|t| t.field == field && !t.negated);
-        term.map(|term| term.value.as_str())
     }
 }
 

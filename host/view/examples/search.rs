@@ -9,7 +9,8 @@ use std::path::Path;
 use std::time::Instant;
 
 use fastrand::Rng;
-use gather_view::{Patterns, Search, View};
+use gather_bundle::View;
+use gather_view::{Patterns, Search};
 
 type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
 

@@ -2,7 +2,7 @@
 
 use std::io::{self, BufRead, Read};
 
-use crate::decode::Text;
+use gather_bundle::{Text, View};
 
 /// More than this of one line is never given out.
 pub const LINE_BYTES: usize = 8 << 10;
@@ -22,12 +22,12 @@ pub struct Lines {
 }
 
 impl Lines {
-    pub(crate) fn new(text: Text) -> Self {
-        Self {
-            text,
+    pub fn open(view: &View, path: &str) -> io::Result<Self> {
+        Ok(Self {
+            text: view.read(path)?,
             next_number: 1,
             buffer: Vec::new(),
-        }
+        })
     }
 
     /// The number of the line that comes next.

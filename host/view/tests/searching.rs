@@ -4,14 +4,15 @@ use std::collections::BTreeMap;
 use std::fs;
 
 use fastrand::Rng;
-use gather_view::{FileHits, Patterns, Search, View};
+use gather_bundle::View;
+use gather_view::{FileHits, Patterns, Search};
 use regex::Regex;
 
 const FILE: &str = "gpu_operator_pod.log";
 const WORDS: [&str; 12] = [
     "Xid", "xid", "KERNEL", "kernel", "failed", "fail", "79", "13", "größe", "GRÖSSE", ":", "",
 ];
-const SIEVED: [&str; 11] = [
+const WITH_LITERAL: [&str; 11] = [
     r"Xid (\d+)",
     "^kernel failed$",
     "(?i)kernel (fail|xid)",
@@ -24,7 +25,7 @@ const SIEVED: [&str; 11] = [
     "[Kk]ernel [fx]",
     "failed failed|kernel kernel kernel kernel kernel kernel",
 ];
-const UNSIEVED: [&str; 3] = [r"^\d+$", "^$", "failed|:"];
+const WITHOUT_LITERAL: [&str; 3] = [r"^\d+$", "^$", "failed|:"];
 
 fn search(text: &[u8], patterns: &[&str]) -> FileHits {
     let folder = tempfile::tempdir().unwrap();
@@ -44,7 +45,11 @@ fn search(text: &[u8], patterns: &[&str]) -> FileHits {
 
 #[test]
 fn hits_are_those_of_a_plain_search() {
-    for patterns in [&SIEVED[..], &UNSIEVED, &[&SIEVED[..], &UNSIEVED].concat()] {
+    for patterns in [
+        &WITH_LITERAL[..],
+        &WITHOUT_LITERAL,
+        &[&WITH_LITERAL[..], &WITHOUT_LITERAL].concat(),
+    ] {
         let regexes = Vec::from_iter(patterns.iter().map(|it| Regex::new(it).unwrap()));
         let (mut random, mut text) = (Rng::with_seed(7), String::new());
         let mut expected = BTreeMap::new();

@@ -101,7 +101,7 @@ fn links_and_pipes_in_a_folder_are_named_and_never_followed() {
         "missing: nodes/n1/c.log",
     ];
     assert_eq!(differences(&verify(&run.folder())), expected);
-    verify(&pipe).refuses(1, &["neither a folder nor"]);
+    verify(&pipe).refuses(1, &["not a folder, .tar.gz or .zip"]);
 
     edit_manifest(&run, |manifest| {
         manifest["files"][0]["path"] = "../a.log".into()
@@ -164,7 +164,7 @@ fn what_is_no_whole_bundle_gets_one_sentence() {
         b"<html>".to_vec(),
         gzip(&b"a log\n".repeat(200)),
     ] {
-        verify_bytes(&run, &other).refuses(1, &["neither a folder nor a .tar.gz"]);
+        verify_bytes(&run, &other).refuses(1, &["not a folder, .tar.gz or .zip"]);
     }
     verify(&run.temp.path().join("absent")).refuses(1, &["cannot read", "absent"]);
     verify(&run.folder().join("nodes")).refuses(1, &["not a bundle"]);

@@ -1,11 +1,44 @@
-//! Masks `findings.json` string by string. Taken as lines, an escape could hide a name from the
-//! anonymizer, and a site's pattern could take a closing quote.
+//! `findings.json`, as far as a bundle has to understand it. `gather-report` writes the file.
 
 use std::io;
 
+use serde::Deserialize;
 use serde::de::IgnoredAny;
 
-/// Keys, severities and layout stay. Gives `None` if `json` is not JSON.
+/// The keys that say which nodes and lines matter. Any of them may be missing.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(crate) struct Diagnosis {
+    pub(crate) findings: Vec<Finding>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(crate) struct Finding {
+    severity: String,
+    pub(crate) nodes: Vec<String>,
+    pub(crate) evidence: Vec<Evidence>,
+    pub(crate) symptoms: Vec<Finding>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(crate) struct Evidence {
+    pub(crate) file: String,
+    pub(crate) line: u32,
+}
+
+impl Finding {
+    pub(crate) fn is_serious(&self) -> bool {
+        matches!(self.severity.as_str(), "critical" | "warning")
+    }
+}
+
+/// Applies `edit` to each string value, and keeps the keys, severities and layout. Returns `None`
+/// if `json` is not JSON.
+///
+/// Masking the file line by line would not be safe. An escape could hide a name from the
+/// anonymizer, and a site's pattern could consume a closing quote.
 pub(crate) fn edit_strings(
     json: &[u8],
     mut edit: impl FnMut(&str) -> io::Result<String>,

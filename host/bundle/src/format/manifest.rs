@@ -1,12 +1,11 @@
 //! `manifest.json`: what a bundle holds and what it lacks.
 
 use std::collections::HashSet;
-use std::fs::File;
-use std::io::{self, BufWriter, Write};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{ClusterInfo, FileRecord, MANIFEST, Note, PluginInfo, Problem, ToolInfo};
+use super::paths::MANIFEST;
+use super::records::{ClusterInfo, FileRecord, Note, PluginInfo, Problem, ToolInfo};
 
 pub const FORMAT: u32 = 1;
 
@@ -64,13 +63,6 @@ impl Manifest {
         let cut: HashSet<&String> = self.cuts.iter().map(|cut| &cut.path).collect();
         let partial = unfinished(self.files.iter());
         partial.filter(|file| !cut.contains(&file.path)).count()
-    }
-
-    pub(crate) fn write(&self, file: File) -> io::Result<()> {
-        let mut output = BufWriter::new(file);
-        serde_json::to_writer_pretty(&mut output, self)?;
-        output.write_all(b"\n")?;
-        output.flush()
     }
 
     /// The manifest comes first, so that a reader has it at once.

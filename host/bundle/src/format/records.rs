@@ -1,8 +1,16 @@
 //! What the journal and the manifest say. These JSON keys are a public format.
 
 use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
 
-use crate::{Choices, Shard};
+use super::choices::Choices;
+use super::outcome::JobOutcome;
+use super::paths::RECORDED;
+use super::request::Request;
+use super::shard::Shard;
+
+/// The name that records have in place of a plugin's when the host itself wrote or found something.
+pub const HOST: &str = "host";
 
 #[derive(Clone, Debug, Deserialize, Serialize)]
 pub struct RunInfo {
@@ -66,7 +74,7 @@ pub struct PluginInfo {
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
 pub struct JobKey {
     pub plugin: String,
-    pub request: String,
+    pub request: Request,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub pod: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -76,14 +84,27 @@ pub struct JobKey {
     pub command: Option<String>,
 }
 
+impl JobKey {
+    /// Returns the path under which the answer to this job is kept for replay. A resumed run must
+    /// replace the file that an earlier version wrote, so the text that is hashed cannot change.
+    pub(crate) fn recording_path(&self) -> String {
+        let (plugin, request) = (&self.plugin, self.request.to_string());
+        let (pod, container, command) = (&self.pod, &self.container, &self.command);
+        let identity = format!(
+            "JobKey {{ plugin: {plugin:?}, request: {request:?}, pod: {pod:?}, \
+             container: {container:?}, command: {command:?} }}"
+        );
+        format!("{RECORDED}{}", hex::encode(&Sha256::digest(identity)[..8]))
+    }
+}
+
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
 pub struct JobRecord {
     pub key: JobKey,
     /// `None` for a request to the cluster as a whole.
     pub node: Option<String>,
     pub time: String,
-    /// `ok`, or the kind of failure.
-    pub outcome: String,
+    pub outcome: JobOutcome,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub message: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -105,7 +126,7 @@ pub struct FileRecord {
     pub sha256: String,
     pub plugin: String,
     pub complete: bool,
-    pub requests: Vec<String>,
+    pub requests: Vec<Request>,
     pub pod: Option<String>,
     pub node: Option<String>,
     pub time: String,
@@ -144,59 +165,22 @@ pub struct Scratch {
     pub path: String,
 }
 
-/// One line of the journal.
-#[derive(Debug, Deserialize, Serialize)]
-#[serde(tag = "entry", rename_all = "kebab-case")]
-pub(crate) enum Entry {
-    Run {
-        format: u32,
-        time: String,
-        redacted: bool,
-        /// Whether the run is to end by anonymizing.
-        #[serde(default)]
-        anonymize: bool,
-        #[serde(flatten)]
-        info: RunInfo,
-    },
-    /// The first line of a bundle that was made from another.
-    Export {
-        time: String,
-        anonymized: bool,
-    },
-    /// In a merged bundle, the start of a shard's run. That run's entries follow.
-    Shard {
-        shard: Shard,
-        time: String,
-    },
-    /// Written before a command is sent, so that not even SIGKILL can hide that it ran.
-    Start {
-        key: JobKey,
-        node: Option<String>,
-        time: String,
-    },
-    Job(JobRecord),
-    File(FileRecord),
-    Problem(Problem),
-    Note(Note),
-    Scratch(Scratch),
-    ScratchRemoved {
-        path: String,
-    },
-    /// A process that SIGKILL did not end.
-    Survivor {
-        node: String,
-        process: String,
-    },
-    /// From a later version.
-    #[serde(other)]
-    Unknown,
-}
-
-/// The time by this machine's clock, for work on a bundle that involves no cluster.
-pub(crate) fn now() -> String {
-    spelled(jiff::Timestamp::now())
-}
-
-pub(crate) fn spelled(time: jiff::Timestamp) -> String {
+/// Spells a time as records do: RFC 3339 with milliseconds.
+pub(crate) fn format_time(time: jiff::Timestamp) -> String {
     format!("{time:.3}")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_recording_has_the_same_name_in_every_version() {
+        let key = JobKey {
+            plugin: HOST.into(),
+            request: Request::parse("get nodes"),
+            ..JobKey::default()
+        };
+        assert_eq!(key.recording_path(), "gather/recorded/f189715c80be4a93");
+    }
 }

@@ -1,56 +1,79 @@
-//! Reads a bundle's folder without following any link in it.
+//! Lists and opens the files of a folder without following any link in it.
 
-use std::cmp::Reverse;
-use std::fs::{self, File};
+use std::fs::{self, DirEntry, File};
 use std::io::{self, ErrorKind, Read};
+use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
 use rustix::fs::OFlags;
 
-use super::entry::{Blamed, Visit};
-use super::{Entry, MAX_ENTRIES, Oddity, StoredError};
-use crate::paths::is_plain;
-use crate::{FileRecord, parallel};
+use super::entry::{EntryChecker, Kind, UnsafeEntry, Verdict, Visit};
+use super::error::{Explained, ReadError};
+use crate::format::paths::is_plain;
 
-pub(super) fn walk(root: &Path, visit: &mut Visit<'_>) -> Result<(), StoredError> {
-    let (mut folders, mut count) = (vec![PathBuf::new()], 0);
+#[derive(Default)]
+pub(super) struct Listing {
+    /// The name of each entry that is not a folder, with its size if it is safe to read.
+    pub(super) entries: Vec<(String, Result<u64, UnsafeEntry>)>,
+    /// The first entry that could not be listed. The caller decides whether that matters.
+    pub(super) failure: Option<ReadError>,
+}
+
+pub(super) fn list(root: &Path) -> Result<Listing, ReadError> {
+    let (mut listing, mut checker) = (Listing::default(), EntryChecker::new(root));
+    let mut folders = vec![PathBuf::new()];
     while let Some(folder) = folders.pop() {
-        let unreadable = StoredError::unreadable(&root.join(&folder));
-        for found in fs::read_dir(root.join(&folder)).map_err(&unreadable)? {
-            let found = found.map_err(&unreadable)?;
-            count += 1;
-            if count > MAX_ENTRIES {
-                return Err(StoredError::too_many_entries(root));
-            }
-            let (path, kind) = (
-                folder.join(found.file_name()),
-                found.file_type().map_err(&unreadable)?,
-            );
-            let name = path.to_string_lossy();
-            let flow = if !path.to_str().is_some_and(is_plain) {
-                visit(&name, Entry::Odd(Oddity::UnsafeName))
-            } else if kind.is_dir() {
-                // A fresh ext4 volume comes with this folder, which only root can read.
-                folders.extend((name != "lost+found").then(|| path.clone()));
+        let unreadable = ReadError::unreadable(&root.join(&folder));
+        let mut fail = |cause| _ = listing.failure.get_or_insert(unreadable(cause));
+        let entries = fs::read_dir(root.join(&folder)).map_err(&mut fail);
+        for entry in entries.into_iter().flatten() {
+            let Ok((name, kind, bytes)) = entry.and_then(describe).map_err(&mut fail) else {
                 continue;
-            } else if kind.is_file() {
-                visit(&name, Entry::File(&mut open_file(&found.path())?))
-            } else if kind.is_symlink() {
-                visit(&name, Entry::Odd(Oddity::Link))
-            } else {
-                visit(&name, Entry::Odd(Oddity::Special))
             };
-            if flow?.is_break() {
-                return Ok(());
+            let path = folder.join(name);
+            match checker.check(path.as_os_str().as_bytes(), kind)? {
+                // A fresh ext4 volume comes with this folder, which only root can read.
+                Verdict::Folder if path.as_os_str() == "lost+found" => {}
+                Verdict::Folder => folders.push(path),
+                Verdict::File(name) => listing.entries.push((name.into(), Ok(bytes))),
+                Verdict::Unsafe(name, why) => listing.entries.push((name.into(), Err(why))),
             }
+        }
+    }
+    Ok(listing)
+}
+
+fn describe(entry: DirEntry) -> io::Result<(PathBuf, Kind, u64)> {
+    let metadata = entry.metadata()?;
+    let kind = match metadata.file_type() {
+        kind if kind.is_file() => Kind::File,
+        kind if kind.is_dir() => Kind::Folder,
+        kind if kind.is_symlink() => Kind::Link,
+        _ => Kind::Special,
+    };
+    Ok((entry.file_name().into(), kind, metadata.len()))
+}
+
+/// Visits every entry that is not a folder, and fails if any cannot be listed or opened.
+pub(super) fn walk(root: &Path, visit: &mut Visit<'_>) -> Result<(), ReadError> {
+    let listing = list(root)?;
+    listing.failure.map_or(Ok(()), Err)?;
+    for (name, size) in listing.entries {
+        let flow = match size {
+            Ok(_) => visit(&name, Ok(&mut open_explained(&root.join(&name))?)),
+            Err(why) => visit(&name, Err(why)),
+        };
+        if flow?.is_break() {
+            break;
         }
     }
     Ok(())
 }
 
-/// Gives `None` unless `name` is a plain file in plain folders.
-pub(super) fn open(root: &Path, name: &str) -> Result<Option<impl Read + use<>>, StoredError> {
+/// Opens a file by a name that was not listed. Returns `None` unless it is a regular file and
+/// no folder on the way to it is a link.
+pub(super) fn open(root: &Path, name: &str) -> Result<Option<impl Read + use<>>, ReadError> {
     if !is_plain(name) {
         return Ok(None);
     }
@@ -59,9 +82,11 @@ pub(super) fn open(root: &Path, name: &str) -> Result<Option<impl Read + use<>>,
         let path = root.join(&name[..end]);
         match path.symlink_metadata() {
             Ok(found) if found.is_dir() && end < name.len() => {}
-            Ok(found) if found.is_file() && end == name.len() => return open_file(&path).map(Some),
+            Ok(found) if found.is_file() && end == name.len() => {
+                return open_explained(&path).map(Some);
+            }
             Err(error) if error.kind() != ErrorKind::NotFound => {
-                return Err(StoredError::unreadable(&path)(error));
+                return Err(ReadError::unreadable(&path)(error));
             }
             _ => break,
         }
@@ -69,26 +94,17 @@ pub(super) fn open(root: &Path, name: &str) -> Result<Option<impl Read + use<>>,
     Ok(None)
 }
 
-fn open_file(path: &Path) -> Result<impl Read + use<>, StoredError> {
-    // In case it has become a link or a pipe since it was looked at.
-    let flags = (OFlags::NOFOLLOW | OFlags::NONBLOCK).bits().cast_signed();
-    let unreadable = StoredError::unreadable(path);
-    let file = File::options().read(true).custom_flags(flags).open(path);
-    Ok(Blamed(file.map_err(&unreadable)?, unreadable))
+fn open_explained(path: &Path) -> Result<impl Read + use<>, ReadError> {
+    let unreadable = ReadError::unreadable(path);
+    Ok(Explained(
+        open_listed(path).map_err(&unreadable)?,
+        unreadable,
+    ))
 }
 
-pub(super) fn read_all<T: Send>(
-    root: &Path,
-    files: &[FileRecord],
-    read: impl Fn(&FileRecord, &mut dyn Read) -> io::Result<T> + Sync,
-) -> Result<Vec<T>, StoredError> {
-    // The largest first, so that no core is left alone with one at the end.
-    let mut files: Vec<&FileRecord> = files.iter().collect();
-    files.sort_by_key(|file| Reverse(file.bytes));
-    let results = parallel::map(&files, |file| {
-        let content = open(root, &file.path)?;
-        let result = content.map(|mut content| read(file, &mut content));
-        result.transpose().map_err(StoredError::from)
-    })?;
-    Ok(results.into_iter().flatten().collect())
+/// Opens a path that was a regular file when it was listed.
+pub(super) fn open_listed(path: &Path) -> io::Result<File> {
+    // The flags are for a file that has become a link or a pipe since then.
+    let flags = (OFlags::NOFOLLOW | OFlags::NONBLOCK).bits().cast_signed();
+    File::options().read(true).custom_flags(flags).open(path)
 }

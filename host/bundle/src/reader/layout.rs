@@ -5,11 +5,13 @@ use std::path::Path;
 
 use globset::{GlobBuilder, GlobSet};
 
-use crate::ViewError;
+use super::error::ReadError;
+use crate::format::paths::PARTIAL;
+use crate::format::{JOURNAL, MANIFEST};
 
 /// Only a bundle has these.
-const TELLTALES: &[&str] = &[
-    gather_bundle::JOURNAL,
+const MARKERS: &[&str] = &[
+    JOURNAL,
     "cluster_policy.{yaml,missing}",
     "nvidiadrivers.yaml",
     "gpu_nodes.{labels,status,descr}",
@@ -31,25 +33,52 @@ const HINTS: &[&str] = &[
 ];
 const MOST_PARTS: usize = 3;
 
-/// The bundle's own folder among `names`: empty, or with a slash at its end.
-pub(crate) fn top(given: &Path, names: &[&str]) -> Result<String, ViewError> {
-    let mut found = [TELLTALES, HINTS].into_iter().map(|set| tops(set, names));
+/// Returns the bundle's own folder among `names`. It is empty, or ends in a slash.
+pub(super) fn find(given: &Path, names: &[&str]) -> Result<String, ReadError> {
+    find_by(&[MARKERS, HINTS], given, names)
+}
+
+/// Like [`find`], for a caller that needs a manifest anyway. A manifest alone is then enough,
+/// although other programs use its name too.
+pub(super) fn find_finished(given: &Path, names: &[&str]) -> Result<String, ReadError> {
+    find_by(&[MARKERS, HINTS, &[MANIFEST]], given, names)
+}
+
+pub(super) fn holds_bundle(names: &[&str]) -> bool {
+    !tops(MARKERS, names).is_empty()
+}
+
+/// If no bundle was found and a folder could not be listed, that failure is the better error.
+pub(super) fn or_failure(
+    top: Result<String, ReadError>,
+    failure: Option<ReadError>,
+) -> Result<String, ReadError> {
+    match (top, failure) {
+        (Err(ReadError::NoBundle(_)), Some(failure)) => Err(failure),
+        (top, _) => top,
+    }
+}
+
+/// Uses the first set of patterns that matches any name.
+fn find_by(sets: &[&[&str]], given: &Path, names: &[&str]) -> Result<String, ReadError> {
+    let names = Vec::from_iter(names.iter().copied().filter(|name| !is_ignored(name)));
+    let mut found = sets.iter().map(|set| tops(set, &names));
     let tops = found.find(|tops| !tops.is_empty()).unwrap_or_default();
     let path = given.to_owned();
     match tops[..] {
         [top] => Ok(top.to_owned()),
-        [first, second, ..] => Err(ViewError::Several {
+        [first, second, ..] => Err(ReadError::Several {
             path,
             count: tops.len(),
             first: first.trim_end_matches('/').to_owned(),
             second: second.trim_end_matches('/').to_owned(),
         }),
-        [] => Err(match names {
+        [] => Err(match names[..] {
             [inner] if is_archive(inner) => {
-                let inner = (*inner).to_owned();
-                ViewError::Wrapped { path, inner }
+                let inner = inner.to_owned();
+                ReadError::Wrapped { path, inner }
             }
-            _ => ViewError::NoBundle(path),
+            _ => ReadError::NoBundle(path),
         }),
     }
 }
@@ -85,8 +114,16 @@ fn is_archive(name: &str) -> bool {
     endings.iter().any(|ending| name.ends_with(ending))
 }
 
-/// What other systems add, and the half-written files of a run.
-pub(crate) fn is_clutter(name: &str) -> bool {
-    let mut parts = name.split('/');
-    gather_bundle::stored::is_litter(name) || parts.any(|p| matches!(p, "__MACOSX" | ".partial"))
+/// Returns whether macOS or Windows added this file when it packed or showed a folder.
+pub(super) fn is_os_metadata(path: &str) -> bool {
+    let name = path.rsplit('/').next().unwrap_or(path);
+    name.starts_with("._") || matches!(name, ".DS_Store" | "Thumbs.db")
+}
+
+/// Returns whether a file is no part of any bundle: metadata, or a run's half-written file.
+pub(super) fn is_ignored(path: &str) -> bool {
+    is_os_metadata(path)
+        || path
+            .split('/')
+            .any(|part| matches!(part, "__MACOSX" | PARTIAL))
 }

@@ -7,12 +7,10 @@ use std::path::Path;
 use bytesize::ByteSize;
 use serde::Deserialize;
 
-use super::{MAX_ENTRIES, StoredError};
-use crate::paths::is_plain;
-use crate::{BundleError, FORMAT, MANIFEST, Manifest};
-
-/// A cluster of 5000 nodes gives about 70 MiB.
-const MAX_BYTES: u64 = 256 << 20;
+use super::error::ReadError;
+use super::limits;
+use crate::format::paths::is_plain;
+use crate::format::{FORMAT, MANIFEST, Manifest};
 
 /// The one key that every format has.
 #[derive(Deserialize)]
@@ -20,31 +18,39 @@ struct Versioned {
     format: u32,
 }
 
-pub(super) fn read(bundle: &Path, content: &mut dyn Read) -> Result<Manifest, StoredError> {
+pub(super) fn read(bundle: &Path, content: &mut dyn Read) -> Result<Manifest, ReadError> {
     let path = || bundle.to_owned();
-    let bad = |cause: String| StoredError::BadManifest {
+    let bad = |cause: String| ReadError::BadManifest {
         path: path(),
         cause,
     };
     let mut bytes = Vec::new();
-    if content.take(MAX_BYTES + 1).read_to_end(&mut bytes)? as u64 > MAX_BYTES {
-        let what = format!("a manifest of more than {}", ByteSize(MAX_BYTES));
-        return Err(StoredError::PastLimit { path: path(), what });
+    if content
+        .take(limits::MANIFEST_BYTES + 1)
+        .read_to_end(&mut bytes)? as u64
+        > limits::MANIFEST_BYTES
+    {
+        let what = format!(
+            "a manifest of more than {}",
+            ByteSize(limits::MANIFEST_BYTES)
+        );
+        return Err(ReadError::PastLimit { path: path(), what });
     }
-    let text = decode(bytes).ok_or_else(|| bad("it is neither UTF-8 nor UTF-16".into()))?;
-    let text = text.trim_start_matches('\u{feff}');
+    let (text, _, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
+    if is_malformed {
+        return Err(bad("it is neither UTF-8 nor UTF-16".into()));
+    }
 
-    let Versioned { format } = serde_json::from_str(text).map_err(|e| bad(e.to_string()))?;
+    let Versioned { format } = serde_json::from_str(&text).map_err(|e| bad(e.to_string()))?;
     if format > FORMAT {
-        return Err(BundleError::NewerFormat {
+        return Err(ReadError::NewerFormat {
             path: path(),
             format,
-        }
-        .into());
+        });
     }
-    let manifest: Manifest = serde_json::from_str(text).map_err(|e| bad(e.to_string()))?;
-    if manifest.files.len() > MAX_ENTRIES {
-        return Err(StoredError::too_many_entries(bundle));
+    let manifest: Manifest = serde_json::from_str(&text).map_err(|e| bad(e.to_string()))?;
+    if manifest.files.len() > limits::ENTRIES {
+        return Err(ReadError::too_many_entries(bundle));
     }
     let mut seen = HashSet::from([MANIFEST]);
     for name in manifest.files.iter().map(|file| file.path.as_str()) {
@@ -55,14 +61,4 @@ pub(super) fn read(bundle: &Path, content: &mut dyn Read) -> Result<Manifest, St
         }
     }
     Ok(manifest)
-}
-
-fn decode(bytes: Vec<u8>) -> Option<String> {
-    let unit = match bytes[..] {
-        [0xff, 0xfe, ..] | [1..=0x7f, 0, ..] => u16::from_le_bytes,
-        [0xfe, 0xff, ..] | [0, 1..=0x7f, ..] => u16::from_be_bytes,
-        _ => return String::from_utf8(bytes).ok(),
-    };
-    let units = bytes.as_chunks().0.iter().copied().map(unit);
-    char::decode_utf16(units).map(Result::ok).collect()
 }

@@ -4,12 +4,12 @@ use std::collections::HashMap;
 use std::fs::File;
 use std::io::{self, Write};
 use std::os::unix::fs::FileExt;
-use std::sync::Mutex;
 
-use super::{Stored, StoredError, each_line};
-use crate::bundle::lock;
-use crate::records::Entry;
-use crate::{JOURNAL, JobRecord, Manifest};
+use parking_lot::Mutex;
+
+use super::error::ReadError;
+use super::stored::Stored;
+use crate::format::{Entry, JobOutcome, JobRecord, Manifest};
 
 pub struct Recording {
     manifest: Manifest,
@@ -33,10 +33,10 @@ enum Span {
 
 impl Recording {
     /// `scratch` is an empty file with room for the bundle. The caller has verified `source`.
-    pub fn load(source: &Stored, scratch: File) -> Result<Self, StoredError> {
+    pub fn load(source: &Stored, scratch: File) -> Result<Self, ReadError> {
         let end = Mutex::new(0);
         let places = source.read_listed(|file, content| {
-            let mut end = lock(&end);
+            let mut end = end.lock();
             let start = *end;
             *end += io::copy(content, &mut &scratch)?;
             Ok((file.path.clone(), (file.sha256.clone(), [start, *end])))
@@ -72,11 +72,9 @@ impl Recording {
             }
             _ => {}
         };
-        source.read(JOURNAL, |content| {
-            each_line(content, |line| {
-                serde_json::from_slice(line).into_iter().for_each(&mut add);
-                Ok(())
-            })
+        source.each_journal_entry(|entry| {
+            add(entry);
+            Ok(())
         })?;
         jobs.retain(|recorded| !matches!(recorded.span, Span::Lost));
         Ok(Self {
@@ -113,6 +111,6 @@ impl Recording {
 impl Recorded {
     /// False for a job that succeeded but whose bytes are in no file of the bundle.
     pub fn is_usable(&self) -> bool {
-        matches!(self.span, Span::Bytes(_)) || self.job.outcome != "ok"
+        matches!(self.span, Span::Bytes(_)) || self.job.outcome != JobOutcome::Ok
     }
 }

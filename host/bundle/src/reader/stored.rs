@@ -1,131 +1,150 @@
-//! Bundles that exist already, as folders or archives. They may come from anyone, so they are
-//! read as streams, nothing is unpacked, and no name in them is followed.
+//! A finished bundle, streamed byte for byte from wherever it is stored.
 
-mod archive;
-mod entry;
-mod error;
-mod export;
-mod folder;
-mod manifest;
-mod recording;
-mod verify;
-
+use std::cmp::Reverse;
 use std::collections::HashMap;
-use std::io::{self, BufRead, BufReader, Read};
+use std::io::{self, Read};
 use std::ops::ControlFlow::{Break, Continue};
 use std::path::{Path, PathBuf};
 
-pub use archive::walk as walk_archive;
-pub use entry::{Entry, Flow, Oddity, Visit, is_litter};
-pub use error::StoredError;
-pub use export::Export;
-pub use recording::{Recorded, Recording};
-pub use verify::{Difference, Mismatch};
+use rayon::iter::{ParallelBridge, ParallelIterator};
 
-use crate::{FileRecord, JOURNAL, MANIFEST, Manifest};
-
-/// A cluster of 5000 nodes gives about 150,000 files.
-const MAX_ENTRIES: usize = 1_000_000;
-const MAX_LINE_BYTES: u64 = 16 << 20;
+use super::entry::{Content, Flow, UnsafeEntry};
+use super::error::ReadError;
+use super::{archive, folder, journal, layout, manifest};
+use crate::format::{Entry, FileRecord, JOURNAL, MANIFEST, Manifest};
 
 pub struct Stored {
-    path: PathBuf,
-    form: Form,
+    location: Location,
     manifest: Manifest,
 }
 
-enum Form {
-    Folder,
-    /// `top` ends in a slash, or is empty if the folder was packed from within.
-    Archive {
-        top: String,
-    },
+struct Location {
+    /// The archive, or the bundle's own folder.
+    path: PathBuf,
+    /// The bundle's folder inside the archive, as [`layout::find`] returns it. `None` for a folder.
+    top: Option<String>,
 }
 
 impl Stored {
-    /// Reads the manifest and nothing more; [`Stored::verify`] tells whether it is true.
-    pub fn open(path: &Path) -> Result<Self, StoredError> {
-        let metadata = path.metadata().map_err(StoredError::unreadable(path))?;
-        let (form, manifest) = if metadata.is_dir() {
-            (Form::Folder, manifest_of_folder(path)?)
-        } else if metadata.is_file() {
-            let (top, manifest) = manifest_of_archive(path)?;
-            (Form::Archive { top }, manifest)
-        } else {
-            return Err(StoredError::NotAnArchive(path.into()));
-        };
-        Ok(Self {
-            path: path.into(),
-            form,
-            manifest,
-        })
-    }
-
-    /// A run's own folder, whose manifest is not written.
-    pub(crate) fn collected(folder: &Path, manifest: Manifest) -> Self {
-        Self {
-            path: folder.into(),
-            form: Form::Folder,
-            manifest,
+    /// Finds the bundle and reads its manifest. Use [`Stored::verify`] to check the files.
+    pub fn open(path: &Path) -> Result<Self, ReadError> {
+        match archive::is_archive(path)? {
+            true => Self::open_archive(path),
+            false => Self::open_folder(path),
         }
     }
 
-    pub(crate) fn path(&self) -> &Path {
-        &self.path
+    fn open_folder(given: &Path) -> Result<Self, ReadError> {
+        let mut root = given.to_owned();
+        if given.join(MANIFEST).symlink_metadata().is_err() {
+            let listing = folder::list(given)?;
+            let names = Vec::from_iter(listing.entries.iter().map(|(name, _)| name.as_str()));
+            let top = layout::find_finished(given, &names);
+            root.extend(layout::or_failure(top, listing.failure)?.split_terminator('/'));
+        }
+        let manifest = match folder::open(&root, MANIFEST)? {
+            Some(mut file) => manifest::read(&root, &mut file)?,
+            None if root.join(MANIFEST).is_symlink() => {
+                return Err(ReadError::ManifestIsLink(root));
+            }
+            None if root.join(JOURNAL).exists() => return Err(ReadError::Unfinished(root)),
+            None => return Err(ReadError::NoManifest(root)),
+        };
+        Ok(Self::with_manifest(&root, manifest))
+    }
+
+    /// gather puts the manifest first, so its own archives open without a pass over all of them.
+    fn open_archive(path: &Path) -> Result<Self, ReadError> {
+        let is_shallow = |top: &str| top.find('/') == top.len().checked_sub(1);
+        let mut names = Vec::new();
+        let shallow = find_manifest(path, is_shallow, |name| names.push(name.to_owned()))?;
+        if let Some(stored) = shallow {
+            return Ok(stored);
+        }
+        let top = layout::find_finished(path, &Vec::from_iter(names.iter().map(String::as_str)))?;
+        let has = |file: &str| names.contains(&format!("{top}{file}"));
+        let nested = has(MANIFEST).then(|| find_manifest(path, |it| it == top, |_| {}));
+        match nested.transpose()?.flatten() {
+            Some(stored) => Ok(stored),
+            None if has(JOURNAL) => Err(ReadError::UnfinishedArchive(path.into())),
+            None => Err(ReadError::NoManifest(path.into())),
+        }
+    }
+
+    /// Reads `folder` by a manifest that need not have been written to it.
+    pub(crate) fn with_manifest(folder: &Path, manifest: Manifest) -> Self {
+        let (path, top) = (folder.into(), None);
+        let location = Location { path, top };
+        Self { location, manifest }
+    }
+
+    /// Returns the archive, or the bundle's own folder, which may lie inside the one given.
+    pub fn path(&self) -> &Path {
+        &self.location.path
     }
 
     pub fn manifest(&self) -> &Manifest {
         &self.manifest
     }
 
-    /// Visits all but folders, listed in the manifest or not, in the order in which it is stored.
-    pub fn walk(&self, mut visit: impl FnMut(&str, Entry<'_>) -> Flow) -> Result<(), StoredError> {
-        match &self.form {
-            Form::Folder => folder::walk(&self.path, &mut visit),
-            Form::Archive { top } => archive::walk(&self.path, &mut |name, entry| match (
-                name.strip_prefix(top),
-                entry,
-            ) {
-                (Some(name), entry) => visit(name, entry),
-                (None, Entry::File(_)) if entry::is_litter(name) => Ok(Continue(())),
-                (None, Entry::File(_)) => visit(name, Entry::Odd(Oddity::Outside)),
-                (None, odd) => visit(name, odd),
-            }),
-        }
-    }
-
-    /// Reads one file, if it is there.
-    pub fn read<T>(
+    /// Visits every entry that is not a folder, whether the manifest lists it or not.
+    ///
+    /// An archive is handed over as a whole, so its files outside the bundle are visited too.
+    pub(super) fn walk(
         &self,
-        name: &str,
-        mut read: impl FnMut(&mut dyn Read) -> io::Result<T>,
-    ) -> Result<Option<T>, StoredError> {
-        if let Form::Folder = self.form {
-            let file = folder::open(&self.path, name)?;
-            return Ok(file.map(|mut file| read(&mut file)).transpose()?);
-        }
-        let mut found = None;
-        self.walk(|path, entry| match entry {
-            Entry::File(content) if path == name => {
-                found = Some(read(content)?);
-                Ok(Break(()))
-            }
-            _ => Ok(Continue(())),
-        })?;
-        Ok(found)
+        mut visit: impl FnMut(&str, Content<'_>) -> Flow,
+    ) -> Result<(), ReadError> {
+        let Some(top) = &self.location.top else {
+            return folder::walk(self.path(), &mut visit);
+        };
+        archive::walk(
+            self.path(),
+            &mut |name, content| match (name.strip_prefix(top), content) {
+                (Some(name), content) => visit(name, content),
+                (None, Ok(_)) if layout::is_os_metadata(name) => Ok(Continue(())),
+                (None, Ok(_)) => visit(name, Err(UnsafeEntry::Outside)),
+                (None, Err(why)) => visit(name, Err(why)),
+            },
+        )
     }
 
-    /// Reads the listed files that are there, in no fixed order: a folder's on all cores.
-    pub fn read_listed<T: Send>(
+    /// Visits the entries of the journal in order. A bundle without a journal has none.
+    pub(crate) fn each_journal_entry(
+        &self,
+        mut visit: impl FnMut(Entry) -> io::Result<()>,
+    ) -> Result<(), ReadError> {
+        let mut read =
+            |content: &mut dyn Read| journal::entries(content).try_for_each(|it| visit(it?));
+        if self.location.top.is_none() {
+            let file = folder::open(self.path(), JOURNAL)?;
+            return Ok(file.map_or(Ok(()), |mut file| read(&mut file))?);
+        }
+        self.walk(|name, content| match content {
+            Ok(content) if name == JOURNAL => Ok(read(content).map(Break)?),
+            _ => Ok(Continue(())),
+        })
+    }
+
+    /// Calls `read` for each file that the manifest lists and the bundle has, in no fixed order.
+    /// The files of a folder are read on all cores, one at a time on each.
+    pub(crate) fn read_listed<T: Send>(
         &self,
         read: impl Fn(&FileRecord, &mut dyn Read) -> io::Result<T> + Sync,
-    ) -> Result<Vec<T>, StoredError> {
-        if let Form::Folder = self.form {
-            return folder::read_all(&self.path, &self.manifest.files, read);
+    ) -> Result<Vec<T>, ReadError> {
+        if self.location.top.is_none() {
+            // The largest files go first, so that no core is left alone with one at the end.
+            let mut files = Vec::from_iter(&self.manifest.files);
+            files.sort_by_key(|file| Reverse(file.bytes));
+            let read_one = |file: &FileRecord| -> Result<Option<T>, ReadError> {
+                let content = folder::open(self.path(), &file.path)?;
+                Ok(content.map(|mut it| read(file, &mut it)).transpose()?)
+            };
+            let files = files.into_iter().par_bridge();
+            return files.filter_map(|it| read_one(it).transpose()).collect();
         }
         let (listed, mut results) = (self.listed(), Vec::new());
-        self.walk(|path, entry| {
-            if let (Some(record), Entry::File(content)) = (listed.get(path), entry) {
+        self.walk(|path, content| {
+            if let (Some(record), Ok(content)) = (listed.get(path), content) {
                 results.push(read(record, content)?);
             }
             Ok(Continue(()))
@@ -133,58 +152,36 @@ impl Stored {
         Ok(results)
     }
 
-    fn listed(&self) -> HashMap<&str, &FileRecord> {
+    pub(super) fn listed(&self) -> HashMap<&str, &FileRecord> {
         let files = self.manifest.files.iter();
         files.map(|file| (file.path.as_str(), file)).collect()
     }
 }
 
-fn manifest_of_folder(root: &Path) -> Result<Manifest, StoredError> {
-    match folder::open(root, MANIFEST)? {
-        Some(mut file) => manifest::read(root, &mut file),
-        None if root.join(MANIFEST).is_symlink() => Err(StoredError::ManifestIsLink(root.into())),
-        None if root.join(JOURNAL).exists() => Err(StoredError::Unfinished(root.into())),
-        None => Err(StoredError::NoManifest(root.into())),
-    }
-}
-
-/// gather puts the manifest first; other tools put it anywhere.
-fn manifest_of_archive(path: &Path) -> Result<(String, Manifest), StoredError> {
-    let (mut found, mut lack) = (None, StoredError::NoManifest as fn(PathBuf) -> StoredError);
-    archive::walk(path, &mut |name, entry| {
-        let top_before = |file| {
-            let is_top = |top: &&str| top.find('/') == top.len().checked_sub(1);
-            name.strip_suffix(file).filter(is_top)
-        };
-        match (top_before(MANIFEST), entry) {
-            (Some(top), Entry::File(content)) => {
-                found = Some((top.to_owned(), manifest::read(path, content)?));
+/// Walks an archive up to the first manifest in a folder that `is_top` accepts. `passed` is told
+/// the names of the entries before it.
+fn find_manifest(
+    path: &Path,
+    is_top: impl Fn(&str) -> bool,
+    mut passed: impl FnMut(&str),
+) -> Result<Option<Stored>, ReadError> {
+    let mut found = None;
+    archive::walk(path, &mut |name, content| {
+        match (name.strip_suffix(MANIFEST).filter(|it| is_top(it)), content) {
+            (Some(top), Ok(content)) => {
+                let manifest = manifest::read(path, content)?;
+                let (path, top) = (path.into(), Some(top.to_owned()));
+                let location = Location { path, top };
+                found = Some(Stored { location, manifest });
                 return Ok(Break(()));
             }
-            (Some(_), Entry::Odd(Oddity::Link)) => {
-                return Err(StoredError::ManifestIsLink(path.into()));
+            (Some(_), Err(UnsafeEntry::Link)) => {
+                return Err(ReadError::ManifestIsLink(path.into()));
             }
-            _ if top_before(JOURNAL).is_some() => lack = StoredError::UnfinishedArchive,
+            (_, Ok(_) | Err(UnsafeEntry::Link)) => passed(name),
             _ => {}
         }
         Ok(Continue(()))
     })?;
-    found.ok_or_else(|| lack(path.into()))
-}
-
-/// Visits each line with its ending. A line that is too long to hold comes in parts.
-pub(crate) fn each_line(
-    content: &mut dyn Read,
-    mut visit: impl FnMut(&[u8]) -> io::Result<()>,
-) -> io::Result<()> {
-    let (mut reader, mut line) = (BufReader::with_capacity(64 << 10, content), Vec::new());
-    while (&mut reader)
-        .take(MAX_LINE_BYTES)
-        .read_until(b'\n', &mut line)?
-        > 0
-    {
-        visit(&line)?;
-        line.clear();
-    }
-    Ok(())
+    Ok(found)
 }

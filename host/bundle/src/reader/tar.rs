@@ -1,44 +1,37 @@
 //! Walks a `.tar.gz`, or the `.tar` that some browsers make of it.
 
 use std::cell::Cell;
-use std::collections::HashSet;
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, ErrorKind, Read};
 use std::path::Path;
 
 use bytesize::ByteSize;
 use flate2::bufread::MultiGzDecoder;
-use sha2::{Digest, Sha256};
 use tar::EntryType;
 
-use super::entry::{Blamed, Visit};
-use super::{Entry, MAX_ENTRIES, Oddity, StoredError};
-use crate::paths::is_plain;
+use super::entry::{EntryChecker, Kind, Visit};
+use super::error::{Explained, ReadError};
+use super::limits::HEADER_BYTES;
 
-/// Logs shrink to about a twentieth, and zeros to a thousandth.
-const MAX_EXPANSION: u64 = 200;
-const FREE_EXPANSION_BYTES: u64 = 1 << 30;
-/// The `tar` crate holds long names and pax headers in memory, whatever their size.
-const MAX_HEADER_BYTES: u64 = 1 << 20;
-const SHOWN_NAME_CHARS: usize = 200;
-
-/// Visits all but folders, by their names in the archive, top folder included.
-pub fn walk(path: &Path, visit: &mut Visit<'_>) -> Result<(), StoredError> {
-    let (input, stored_bytes) = open(path)?;
-    let limit = stored_bytes
-        .saturating_mul(MAX_EXPANSION)
-        .saturating_add(FREE_EXPANSION_BYTES);
-    let allowance = Cell::new(MAX_HEADER_BYTES);
-    let blame = |cause: io::Error| match cause.kind() {
-        ErrorKind::UnexpectedEof => StoredError::Cut(path.into()),
-        ErrorKind::FileTooLarge => StoredError::PastLimit {
+/// `limit` is the most bytes that the archive may unpack to.
+pub(super) fn walk(
+    path: &Path,
+    file: File,
+    limit: u64,
+    visit: &mut Visit<'_>,
+) -> Result<(), ReadError> {
+    let input = open(path, file)?;
+    let allowance = Cell::new(HEADER_BYTES);
+    let explain = |cause: io::Error| match cause.kind() {
+        ErrorKind::UnexpectedEof => ReadError::Truncated(path.into()),
+        ErrorKind::FileTooLarge => ReadError::PastLimit {
             path: path.into(),
             what: format!(
                 "a header or padding of more than {}",
-                ByteSize(MAX_HEADER_BYTES)
+                ByteSize(HEADER_BYTES)
             ),
         },
-        _ => StoredError::Damaged {
+        _ => ReadError::Damaged {
             path: path.into(),
             cause,
         },
@@ -51,65 +44,48 @@ pub fn walk(path: &Path, visit: &mut Visit<'_>) -> Result<(), StoredError> {
     // This reads on to gzip's checksum, and finds what hides behind the end marker.
     archive.set_ignore_zeros(true);
 
-    // Digests, so that long names take no more memory than short ones.
-    let mut seen = HashSet::new();
-    for (count, entry) in archive.entries().map_err(blame)?.enumerate() {
-        let mut entry = entry.map_err(blame)?;
-        if count == MAX_ENTRIES {
-            return Err(StoredError::too_many_entries(path));
-        }
+    let mut checker = EntryChecker::new(path);
+    for entry in archive.entries().map_err(explain)? {
+        let entry = entry.map_err(explain)?;
         if entry.raw_file_position().saturating_add(entry.size()) > limit {
-            return Err(StoredError::ExpandsTooFar {
-                path: path.into(),
-                limit: ByteSize(limit),
-            });
+            return Err(ReadError::expands_too_far(path, limit));
         }
-        allowance.set(entry.size() + MAX_HEADER_BYTES);
+        allowance.set(entry.size() + HEADER_BYTES);
 
-        let stored_name = String::from_utf8_lossy(&entry.path_bytes()).into_owned();
-        let name = stored_name.trim_start_matches("./");
-        let flow = match entry.header().entry_type() {
-            EntryType::XGlobalHeader => continue,
-            EntryType::Directory
-                if matches!(name, "" | ".") || is_safe(name.trim_end_matches('/')) =>
-            {
-                continue;
-            }
-            _ if !is_safe(name) => {
-                let shown: String = name.chars().take(SHOWN_NAME_CHARS).collect();
-                visit(&shown, Entry::Odd(Oddity::UnsafeName))
-            }
-            _ if !seen.insert(Sha256::digest(name)) => visit(name, Entry::Odd(Oddity::Doubled)),
-            EntryType::Regular | EntryType::Continuous => {
-                visit(name, Entry::File(&mut Blamed(&mut entry, blame)))
-            }
-            EntryType::Link | EntryType::Symlink => visit(name, Entry::Odd(Oddity::Link)),
-            _ => visit(name, Entry::Odd(Oddity::Special)),
+        let (name, kind) = match entry.header().entry_type() {
+            // This header describes the archive, not a file. It only counts towards the limit.
+            EntryType::XGlobalHeader => (Vec::new(), Kind::Folder),
+            kind => (entry.path_bytes().into_owned(), kind_of(kind)),
         };
-        if flow?.is_break() {
+        let verdict = checker.check(&name, kind)?;
+        if verdict
+            .visit(&mut Explained(entry, explain), visit)?
+            .is_break()
+        {
             break;
         }
     }
     Ok(())
 }
 
-/// The top folder does not count towards a path's length.
-fn is_safe(name: &str) -> bool {
-    name.splitn(2, '/').all(is_plain)
+fn kind_of(kind: EntryType) -> Kind {
+    match kind {
+        EntryType::Regular | EntryType::Continuous => Kind::File,
+        EntryType::Directory => Kind::Folder,
+        EntryType::Link | EntryType::Symlink => Kind::Link,
+        _ => Kind::Special,
+    }
 }
 
-fn open(path: &Path) -> Result<(Box<dyn Read>, u64), StoredError> {
-    let unreadable = StoredError::unreadable(path);
+fn open(path: &Path, file: File) -> Result<Box<dyn Read>, ReadError> {
     let is_tar = |head: &[u8]| head.get(257..262) == Some(b"ustar");
-    let file = File::open(path).map_err(&unreadable)?;
-    let bytes = file.metadata().map_err(&unreadable)?.len();
     let mut file = BufReader::with_capacity(128 << 10, file);
-    let head = file.fill_buf().map_err(&unreadable)?;
+    let head = file.fill_buf().map_err(ReadError::unreadable(path))?;
     if is_tar(head) {
-        return Ok((Box::new(file), bytes));
+        return Ok(Box::new(file));
     }
     if !head.starts_with(&[0x1f, 0x8b]) {
-        return Err(StoredError::NotAnArchive(path.into()));
+        return Err(ReadError::UnknownForm(path.into()));
     }
     // A failure to unzip is met again, and explained, by the walk.
     let mut first_block = Vec::new();
@@ -117,10 +93,10 @@ fn open(path: &Path) -> Result<(Box<dyn Read>, u64), StoredError> {
         .take(512)
         .read_to_end(&mut first_block);
     if unzipped.is_ok() && !is_tar(&first_block) {
-        return Err(StoredError::NotAnArchive(path.into()));
+        return Err(ReadError::UnknownForm(path.into()));
     }
     let unzipped = BufReader::with_capacity(128 << 10, MultiGzDecoder::new(file));
-    Ok((Box::new(unzipped), bytes))
+    Ok(Box::new(unzipped))
 }
 
 /// Reads no more than the walk expects, and tells a cut from an end.

@@ -1,53 +1,81 @@
-//! From a file's bytes to its text: gzip, byte order marks and UTF-16.
+//! Turns a file's bytes into text and lines.
 
 use std::io::{self, BufRead, BufReader, ErrorKind, Read};
+use std::iter;
 
 use bytesize::ByteSize;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::bufread::MultiGzDecoder;
 
-use crate::MAX_EXPANSION;
+use super::limits;
 
 const BUFFER_BYTES: usize = 32 << 10;
-const FREE_EXPANSION_BYTES: u64 = 256 << 20;
 
-pub(crate) type Text = Box<dyn BufRead + Send>;
+/// The content of a file, unzipped and without a byte order mark. It may not be valid UTF-8.
+pub type Text = Box<dyn BufRead + Send>;
 
-pub(crate) fn text(stored: impl Read + Send + 'static, stored_bytes: u64) -> io::Result<Text> {
-    let mut text = buffered(stored.take(stored_bytes));
-    if text.fill_buf()?.starts_with(&[0x1f, 0x8b]) {
-        let limit = stored_bytes.saturating_mul(MAX_EXPANSION);
-        text = buffered(Gunzip {
-            decoder: Some(MultiGzDecoder::new(text)),
-            bytes: 0,
-            limit: limit.saturating_add(FREE_EXPANSION_BYTES),
-        });
-    }
-    match text.fill_buf()? {
-        [0xef, 0xbb, 0xbf, ..] => text.consume(3),
-        [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => {
-            text = buffered(DecodeReaderBytesBuilder::new().strip_bom(true).build(text));
-        }
-        _ => {}
-    }
-    Ok(text)
+pub(super) fn decode(stored: impl Read + Send + 'static, stored_bytes: u64) -> io::Result<Text> {
+    let mut stored = BufReader::with_capacity(BUFFER_BYTES, stored.take(stored_bytes));
+    Ok(match stored.fill_buf()?.starts_with(&[0x1f, 0x8b]) {
+        true => as_utf8(gunzip(stored, limits::unpacked_file(stored_bytes))),
+        false => as_utf8(stored),
+    })
 }
 
-fn buffered(input: impl Read + Send + 'static) -> Text {
-    Box::new(BufReader::with_capacity(BUFFER_BYTES, input))
+/// Converts UTF-16 that has a byte order mark, and leaves all other bytes as they are.
+fn as_utf8(input: impl Read + Send + 'static) -> Text {
+    let mut builder = DecodeReaderBytesBuilder::new();
+    let decoded = builder.utf8_passthru(true).strip_bom(true).build(input);
+    Box::new(BufReader::with_capacity(BUFFER_BYTES, decoded))
 }
 
-struct Gunzip {
-    /// `None` once it has met damage.
-    decoder: Option<MultiGzDecoder<Text>>,
+/// Visits each line with its ending. A line that is too long to hold comes in several parts.
+pub(crate) fn each_line(
+    content: &mut dyn Read,
+    mut visit: impl FnMut(&[u8]) -> io::Result<()>,
+) -> io::Result<()> {
+    let (mut reader, mut line) = (BufReader::with_capacity(64 << 10, content), Vec::new());
+    while read_line(&mut reader, &mut line)? {
+        visit(&line)?;
+    }
+    Ok(())
+}
+
+/// Like [`each_line`], but as an iterator, at the cost of an allocation for each line.
+pub(super) fn lines(content: impl Read) -> impl Iterator<Item = io::Result<Vec<u8>>> {
+    let mut reader = BufReader::with_capacity(64 << 10, content);
+    iter::from_fn(move || {
+        let mut line = Vec::new();
+        let found = read_line(&mut reader, &mut line);
+        found.map(|found| found.then_some(line)).transpose()
+    })
+}
+
+fn read_line(reader: &mut impl BufRead, line: &mut Vec<u8>) -> io::Result<bool> {
+    line.clear();
+    Ok(reader.take(limits::LINE_BYTES).read_until(b'\n', line)? > 0)
+}
+
+/// Unzips up to `limit` bytes, and treats damaged data as the end of the file. The bug report of
+/// a node that hung is cut short, and that is the report which matters most.
+pub(crate) fn gunzip<R: BufRead>(input: R, limit: u64) -> impl Read {
+    Gunzip {
+        decoder: Some(MultiGzDecoder::new(input)),
+        bytes: 0,
+        limit,
+    }
+}
+
+struct Gunzip<R> {
+    /// Becomes `None` at the first damage.
+    decoder: Option<MultiGzDecoder<R>>,
     bytes: u64,
     limit: u64,
 }
 
-impl Read for Gunzip {
+impl<R: BufRead> Read for Gunzip<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let count = match self.decoder.as_mut().map_or(Ok(0), |it| it.read(buffer)) {
-            // The report of a node that hung is cut short, and is the one that matters.
             Err(error) if error.raw_os_error().is_none() => {
                 self.decoder = None;
                 0

@@ -1,149 +1,66 @@
-//! Unpacks an archive into one temporary file that has no name.
+//! Unpacks an archive into one unnamed temporary file, so that its files can be read in any order.
 //!
-//! No name in the archive ever reaches the file system, and nothing is left behind after a kill.
+//! No name from the archive reaches the file system, and nothing is left behind after a kill.
 
 use std::fs::File;
-use std::io::{self, BufReader, BufWriter, Read, Write};
-use std::ops::ControlFlow::{Break, Continue};
+use std::io::{self, BufWriter, Read, Write};
+use std::ops::ControlFlow::Continue;
 use std::os::unix::fs::FileExt;
 use std::path::Path;
 use std::sync::Arc;
 
-use bytesize::ByteSize;
-use gather_bundle::stored::{Entry, StoredError, walk_archive};
-use zip::ZipArchive;
-use zip::result::ZipError;
+use super::error::ReadError;
+use super::{archive, layout};
 
-use crate::{Found, MAX_ENTRIES, MAX_EXPANSION, ViewError, layout};
-
-const FREE_EXPANSION_BYTES: u64 = 1 << 30;
-const MAX_NAME_BYTES: usize = 1024;
-
-struct Spool<'a> {
-    archive: &'a Path,
-    output: BufWriter<File>,
-    buffer: Vec<u8>,
-    bytes: u64,
-    limit: u64,
-    found: Vec<Found>,
+/// A regular file in the folder or archive that the user gave, inside the bundle or not.
+pub(super) struct Found {
+    pub(super) name: String,
+    pub(super) bytes: u64,
+    /// Where it starts in the temporary file. This is 0 for a file in a folder.
+    pub(super) offset: u64,
 }
 
-pub(crate) fn unpack(archive: &Path) -> Result<(File, Vec<Found>), ViewError> {
-    let unreadable = |cause| ViewError::unreadable(archive, cause);
-    let input = File::open(archive).map_err(unreadable)?;
-    let packed_bytes = input.metadata().map_err(unreadable)?.len();
-    let mut magic = [0; 4];
-    input.read_at(&mut magic, 0).map_err(unreadable)?;
-
-    let output = tempfile::tempfile().map_err(no_room(archive))?;
-    let mut spool = Spool {
-        archive,
-        output: BufWriter::with_capacity(256 << 10, output),
-        buffer: vec![0; 256 << 10],
-        bytes: 0,
-        limit: (packed_bytes.saturating_mul(MAX_EXPANSION)).saturating_add(FREE_EXPANSION_BYTES),
-        found: Vec::new(),
+pub(super) fn unpack(path: &Path) -> Result<(File, Vec<Found>), ReadError> {
+    let copy_all = || -> Result<_, ReadError> {
+        let file = tempfile::tempfile()?;
+        let mut output = BufWriter::with_capacity(256 << 10, &file);
+        let (mut found, mut offset) = (Vec::new(), 0);
+        archive::walk(path, &mut |name, content| {
+            if let Ok(content) = content
+                && !layout::is_ignored(name)
+            {
+                let bytes = io::copy(content, &mut output)?;
+                found.push(Found {
+                    name: name.to_owned(),
+                    bytes,
+                    offset,
+                });
+                offset += bytes;
+            }
+            Ok(Continue(()))
+        })?;
+        output.flush()?;
+        drop(output);
+        Ok((file, found))
     };
-    match &magic {
-        b"PK\x03\x04" | b"PK\x05\x06" => spool.zip(input)?,
-        _ => spool.tar()?,
-    }
-    let file = spool.output.into_inner();
-    let file = file.map_err(|error| no_room(archive)(error.into_error()))?;
-    Ok((file, spool.found))
+    copy_all().map_err(|error| match error {
+        ReadError::Copying(cause) => ReadError::Unpacking {
+            path: path.into(),
+            cause,
+        },
+        other => other,
+    })
 }
 
-fn no_room(archive: &Path) -> impl Fn(io::Error) -> ViewError {
-    |cause| ViewError::Spool {
-        path: archive.into(),
-        cause,
-    }
+/// Reads the temporary file from an offset. Any number of these can be used at once.
+pub(super) struct ReaderAt {
+    pub(super) file: Arc<File>,
+    pub(super) offset: u64,
 }
 
-fn damaged(archive: &Path, cause: io::Error) -> ViewError {
-    let path = archive.into();
-    let explained = cause.downcast();
-    ViewError::Stored(explained.unwrap_or_else(|cause| StoredError::Damaged { path, cause }))
-}
-
-impl Spool<'_> {
-    fn tar(&mut self) -> Result<(), ViewError> {
-        let (archive, mut added) = (self.archive, Ok(()));
-        let walked = walk_archive(archive, &mut |name: &str, entry: Entry<'_>| {
-            if let Entry::File(content) = entry {
-                added = self.add(name, content);
-            }
-            Ok(added.as_ref().map_or(Break(()), |()| Continue(())))
-        });
-        match walked {
-            Err(StoredError::NotAnArchive(path)) => Err(ViewError::UnknownForm(path)),
-            Err(error) => Err(error.into()),
-            Ok(()) => added,
-        }
-    }
-
-    fn zip(&mut self, input: File) -> Result<(), ViewError> {
-        let archive = self.archive;
-        let explain = |error: ZipError| match error {
-            ZipError::UnsupportedArchive(_) | ZipError::CompressionMethodNotSupported(_) => {
-                let (path, cause) = (archive.into(), error.to_string());
-                ViewError::UnsupportedZip { path, cause }
-            }
-            _ => damaged(archive, error.into()),
-        };
-        let mut zip = ZipArchive::new(BufReader::new(input)).map_err(explain)?;
-        if zip.len() > MAX_ENTRIES {
-            return Err(ViewError::too_many_entries(archive));
-        }
-        for index in 0..zip.len() {
-            let mut entry = zip.by_index(index).map_err(explain)?;
-            // Windows PowerShell writes backslashes.
-            let name = entry.name().replace('\\', "/");
-            if entry.is_file() {
-                self.add(name.trim_start_matches("./"), &mut entry)?;
-            }
-        }
-        Ok(())
-    }
-
-    fn add(&mut self, name: &str, content: &mut dyn Read) -> Result<(), ViewError> {
-        let leads_elsewhere = name.split('/').any(|part| matches!(part, "" | "." | ".."));
-        if leads_elsewhere || name.len() > MAX_NAME_BYTES || layout::is_clutter(name) {
-            return Ok(());
-        }
-        let offset = self.bytes;
-        loop {
-            let count = content.read(&mut self.buffer);
-            let count = count.map_err(|cause| damaged(self.archive, cause))?;
-            if count == 0 {
-                break;
-            }
-            self.bytes += count as u64;
-            if self.bytes > self.limit {
-                let (path, limit) = (self.archive.into(), ByteSize(self.limit));
-                return Err(StoredError::ExpandsTooFar { path, limit }.into());
-            }
-            let written = self.output.write_all(&self.buffer[..count]);
-            written.map_err(no_room(self.archive))?;
-        }
-        self.found.push(Found {
-            name: name.to_owned(),
-            bytes: self.bytes - offset,
-            offset,
-        });
-        Ok(())
-    }
-}
-
-/// One file in the spool. Any number of them can be read at once.
-pub(crate) struct Part {
-    pub(crate) spool: Arc<File>,
-    pub(crate) offset: u64,
-}
-
-impl Read for Part {
+impl Read for ReaderAt {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let count = self.spool.read_at(buffer, self.offset)?;
+        let count = self.file.read_at(buffer, self.offset)?;
         self.offset += count as u64;
         Ok(count)
     }

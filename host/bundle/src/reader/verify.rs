@@ -1,13 +1,17 @@
 //! Compares a bundle with its manifest.
 
 use std::fmt;
-use std::io::Read;
+use std::io::{self, Read};
 use std::ops::ControlFlow::Continue;
 
-use super::entry::is_litter;
-use super::{Entry, Oddity, Stored, StoredError};
-use crate::paths::VERSION;
-use crate::{MANIFEST, assemble};
+use ring::digest::{Context, SHA256};
+
+use super::entry::UnsafeEntry;
+use super::error::ReadError;
+use super::layout;
+use super::stored::Stored;
+use crate::format::paths::VERSION;
+use crate::format::{FileRecord, MANIFEST};
 
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Mismatch {
@@ -17,7 +21,7 @@ pub struct Mismatch {
 
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Difference {
-    Odd(Oddity),
+    Unsafe(UnsafeEntry),
     Changed,
     Missing,
     Extra,
@@ -27,7 +31,7 @@ impl fmt::Display for Mismatch {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let path = &self.path;
         match self.difference {
-            Difference::Odd(oddity) => write!(f, "not followed: {path} is {oddity}"),
+            Difference::Unsafe(why) => write!(f, "not followed: {path} is {why}"),
             Difference::Changed => write!(f, "changed: {path}"),
             Difference::Missing => write!(f, "missing: {path}"),
             Difference::Extra => write!(f, "extra: {path}"),
@@ -40,18 +44,13 @@ const ADDED_BY_OC: &str = "gather.logs";
 
 impl Stored {
     /// Every way in which the bundle differs from its manifest, sorted. A declared gap is none.
-    pub fn verify(&self) -> Result<Vec<Mismatch>, StoredError> {
-        let (mut awaited, mut mismatches) = (self.listed(), Vec::new());
-        self.walk(|path, entry| {
-            let difference = match (awaited.remove(path), entry) {
-                (_, Entry::Odd(oddity)) => Some(Difference::Odd(oddity)),
-                (Some(record), Entry::File(content)) => {
-                    // One byte more is enough to know, however large the file has become.
-                    let mut content = content.take(record.bytes.saturating_add(1));
-                    let found = assemble::digest_content(&mut content, record.bytes, None)?;
-                    let same = found.bytes == record.bytes
-                        && found.sha256.eq_ignore_ascii_case(&record.sha256);
-                    (!same).then_some(Difference::Changed)
+    pub fn verify(&self) -> Result<Vec<Mismatch>, ReadError> {
+        let (mut expected, mut mismatches) = (self.listed(), Vec::new());
+        self.walk(|path, content| {
+            let difference = match (expected.remove(path), content) {
+                (_, Err(why)) => Some(Difference::Unsafe(why)),
+                (Some(record), Ok(content)) => {
+                    (!is_as_recorded(content, record)?).then_some(Difference::Changed)
                 }
                 (None, _) => (!self.is_expected(path)).then_some(Difference::Extra),
             };
@@ -61,7 +60,7 @@ impl Stored {
             }));
             Ok(Continue(()))
         })?;
-        mismatches.extend(awaited.into_keys().map(|path| Mismatch {
+        mismatches.extend(expected.into_keys().map(|path| Mismatch {
             difference: Difference::Missing,
             path: path.into(),
         }));
@@ -69,19 +68,37 @@ impl Stored {
         Ok(mismatches)
     }
 
-    pub(crate) fn check_unchanged(&self) -> Result<(), StoredError> {
-        let path = self.path.clone();
-        let first = self.verify()?.into_iter().next();
-        first.map_or(Ok(()), |first| Err(StoredError::Mismatched { path, first }))
+    /// Fails if the bundle differs from its manifest.
+    ///
+    /// Files that were packed beside the bundle are accepted here, because nothing reads them.
+    /// A second bundle is not, because the user may have meant that one.
+    pub fn check_unchanged(&self) -> Result<(), ReadError> {
+        let is_outside = |it: &Mismatch| it.difference == Difference::Unsafe(UnsafeEntry::Outside);
+        let mut mismatches = self.verify()?;
+        let outside = mismatches.iter().filter(|it| is_outside(it));
+        if !layout::holds_bundle(&Vec::from_iter(outside.map(|it| it.path.as_str()))) {
+            mismatches.retain(|it| !is_outside(it));
+        }
+        mismatches.first().map_or(Ok(()), |first| {
+            let (path, first) = (self.path().into(), first.to_string());
+            Err(ReadError::Mismatched { path, first })
+        })
     }
 
     fn is_expected(&self, unlisted: &str) -> bool {
-        let is_for_oc = || self.manifest.files.iter().any(|file| file.path == VERSION);
-        unlisted == MANIFEST || is_litter(unlisted) || unlisted == ADDED_BY_OC && is_for_oc()
+        let is_for_oc = || {
+            self.manifest()
+                .files
+                .iter()
+                .any(|file| file.path == VERSION)
+        };
+        unlisted == MANIFEST
+            || layout::is_os_metadata(unlisted)
+            || unlisted == ADDED_BY_OC && is_for_oc()
     }
 
     /// What the manifest does not list. Unlike [`Stored::verify`], this hashes nothing.
-    pub fn unlisted(&self) -> Result<Vec<String>, StoredError> {
+    pub fn unlisted(&self) -> Result<Vec<String>, ReadError> {
         let (listed, mut unlisted) = (self.listed(), Vec::new());
         self.walk(|path, _| {
             if !listed.contains_key(path) && !self.is_expected(path) {
@@ -91,4 +108,16 @@ impl Stored {
         })?;
         Ok(unlisted)
     }
+}
+
+fn is_as_recorded(content: &mut dyn Read, record: &FileRecord) -> io::Result<bool> {
+    // One extra byte shows that the file has grown, however large it has become.
+    let mut content = content.take(record.bytes.saturating_add(1));
+    let mut buffer = vec![0; record.bytes.clamp(1, 128 << 10) as usize];
+    let (mut hasher, mut bytes) = (Context::new(&SHA256), 0);
+    while let count @ 1.. = content.read(&mut buffer)? {
+        hasher.update(&buffer[..count]);
+        bytes += count as u64;
+    }
+    Ok(bytes == record.bytes && hex::encode(hasher.finish()).eq_ignore_ascii_case(&record.sha256))
 }

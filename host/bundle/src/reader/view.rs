@@ -2,14 +2,15 @@
 
 use std::collections::HashMap;
 use std::fs::File;
-use std::io::{self, BufRead, ErrorKind};
+use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use gather_bundle::{FileRecord, JOURNAL, MANIFEST, Manifest};
-
-use crate::spool::Part;
-use crate::{Found, Lines, Objects, ViewError, decode, folder, layout, manifest, spool};
+use super::error::{Explained, ReadError};
+use super::text::{self, Text};
+use super::unpack::{Found, ReaderAt, unpack};
+use super::{archive, folder, journal, layout, manifest};
+use crate::format::{Entry, FileRecord, JOURNAL, JobRecord, MANIFEST, Manifest};
 
 pub struct View {
     store: Store,
@@ -20,7 +21,7 @@ pub struct View {
 
 enum Store {
     Folder(PathBuf),
-    Spool(Arc<File>),
+    Unpacked(Arc<File>),
 }
 
 #[derive(Clone, Debug)]
@@ -37,30 +38,25 @@ pub struct ViewFile {
 
 impl View {
     /// Opens a folder, `.tar.gz` or `.zip` that holds one bundle, at any depth.
-    pub fn open(path: &Path) -> Result<Self, ViewError> {
-        let metadata = path.metadata();
-        let metadata = metadata.map_err(|cause| ViewError::unreadable(path, cause))?;
-        let (spool, found, failure) = if metadata.is_dir() {
-            let (found, failure) = folder::list(path)?;
-            (None, found, failure)
-        } else if metadata.is_file() {
-            let (spool, found) = spool::unpack(path)?;
-            (Some(spool), found, None)
+    pub fn open(path: &Path) -> Result<Self, ReadError> {
+        let (unpacked, found, failure) = if archive::is_archive(path)? {
+            let (file, found) = unpack(path)?;
+            (Some(file), found, None)
         } else {
-            return Err(ViewError::UnknownForm(path.into()));
+            let listing = folder::list(path)?;
+            (None, safe_files(&listing), listing.failure)
         };
         let names = Vec::from_iter(found.iter().map(|file| file.name.as_str()));
-        let top = match (layout::top(path, &names), failure) {
-            (Err(ViewError::NoBundle(_)), Some(failure)) => return Err(failure),
-            (top, _) => top?,
-        };
-        let store = match spool {
-            Some(spool) => Store::Spool(Arc::new(spool)),
+        let top = layout::or_failure(layout::find(path, &names), failure)?;
+        let store = match unpacked {
+            Some(file) => Store::Unpacked(Arc::new(file)),
             None => Store::Folder(path.join(&top)),
         };
         let mut view = Self::new(store, &found, &top);
         if view.has(MANIFEST) {
-            let manifest = manifest::read(&view, path)?;
+            let unreadable = ReadError::unreadable(&path.join(&top).join(MANIFEST));
+            let content = view.read(MANIFEST).map_err(&unreadable)?;
+            let manifest = manifest::read(path, &mut Explained(content, unreadable))?;
             view.describe(&manifest.files);
             view.started = Some(manifest.started.clone());
             view.manifest = Some(manifest);
@@ -69,8 +65,8 @@ impl View {
     }
 
     /// The folder of a run that has collected `files` and not yet written its manifest.
-    pub fn of_run(folder: &Path, files: &[FileRecord]) -> Result<Self, ViewError> {
-        let (found, _) = folder::list(folder)?;
+    pub fn of_run(folder: &Path, files: &[FileRecord]) -> Result<Self, ReadError> {
+        let found = safe_files(&folder::list(folder)?);
         let mut view = Self::new(Store::Folder(folder.into()), &found, "");
         view.describe(files);
         Ok(view)
@@ -89,14 +85,17 @@ impl View {
         });
         let mut files = Vec::from_iter(inside);
         files.sort_by(|a, b| a.path.cmp(&b.path));
-        files.dedup_by(|later, first| later.path == first.path);
         let mut view = Self {
             store,
             files,
             manifest: None,
             started: None,
         };
-        view.started = manifest::started_by_journal(&view);
+        // A run that is unfinished has no manifest to say when it started.
+        view.started = match view.journal().next() {
+            Some(Entry::Run { time, .. } | Entry::Export { time, .. }) => Some(time),
+            _ => None,
+        };
         view
     }
 
@@ -140,24 +139,49 @@ impl View {
     }
 
     /// Unpacks gzip, as far as it is whole, and decodes UTF-16. Line endings stay as they are.
-    pub fn read(&self, path: &str) -> io::Result<Box<dyn BufRead + Send>> {
+    pub fn read(&self, path: &str) -> io::Result<Text> {
         let absent = || io::Error::new(ErrorKind::NotFound, "the bundle has no such file");
         let file = self.file(path).ok_or_else(absent)?;
         match &self.store {
-            Store::Folder(root) => decode::text(folder::open(&root.join(path))?, file.bytes),
-            Store::Spool(spool) => {
-                let (spool, offset) = (spool.clone(), file.offset);
-                decode::text(Part { spool, offset }, file.bytes)
+            Store::Folder(root) => text::decode(folder::open_listed(&root.join(path))?, file.bytes),
+            Store::Unpacked(unpacked) => {
+                let (bytes, offset, file) = (file.bytes, file.offset, unpacked.clone());
+                text::decode(ReaderAt { file, offset }, bytes)
             }
         }
     }
 
-    pub fn lines(&self, path: &str) -> io::Result<Lines> {
-        self.read(path).map(Lines::new)
+    /// Returns as many lines of a file as can be read, without the white space at their ends.
+    /// A file that is missing has none.
+    pub fn trimmed_lines(&self, path: &str) -> impl Iterator<Item = String> + use<> {
+        let lines = self.read(path).into_iter().flat_map(text::lines);
+        let trim = |line: Vec<u8>| String::from_utf8_lossy(&line).trim_end().to_owned();
+        lines.map_while(Result::ok).map(trim)
     }
 
-    /// The items of a YAML list, or the one object.
-    pub fn objects(&self, path: &str) -> io::Result<Objects> {
-        self.read(path).map(Objects::new)
+    /// Returns the jobs in the journal, oldest first, as far as it can be read.
+    pub fn jobs(&self) -> impl Iterator<Item = JobRecord> + use<> {
+        self.journal().filter_map(|entry| match entry {
+            Entry::Job(job) => Some(job),
+            _ => None,
+        })
     }
+
+    fn journal(&self) -> impl Iterator<Item = Entry> + use<> {
+        let entries = self.read(JOURNAL).into_iter().flat_map(journal::entries);
+        entries.map_while(Result::ok)
+    }
+}
+
+fn safe_files(listing: &folder::Listing) -> Vec<Found> {
+    let entries = listing.entries.iter();
+    let wanted = entries.filter(|(name, _)| !layout::is_ignored(name));
+    let found = wanted.filter_map(|(name, size)| {
+        Some(Found {
+            name: name.clone(),
+            bytes: size.ok()?,
+            offset: 0,
+        })
+    });
+    found.collect()
 }

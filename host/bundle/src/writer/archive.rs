@@ -8,72 +8,68 @@ use std::path::{Path, PathBuf};
 use flate2::{Compression, Crc};
 use tar::{EntryType, Header};
 
-use crate::Manifest;
-use crate::deflate::{Stretch, begin_gzip, end_gzip};
-use crate::folder::{private_file, with_suffix};
-use crate::spool::TempPath;
+use super::deflate::{Segment, begin_gzip, end_gzip};
+use super::disk::{TempPath, private_file, with_suffix};
+use crate::format::Manifest;
+use crate::format::paths::is_compressed;
 
 pub(crate) const LEVEL: Compression = Compression::new(3);
 const BLOCK_BYTES: u64 = 512;
 /// Smaller files compress better together, and take no time at the end.
-const MIN_PIECE_BYTES: u64 = 32 << 10;
+const MIN_PRECOMPRESSED_BYTES: u64 = 32 << 10;
 
 /// A file's content, compressed ahead of time.
-pub(crate) struct Piece {
+pub(crate) struct Precompressed {
     path: TempPath,
     crc: Crc,
 }
 
-pub(crate) struct PieceWriter {
+pub(crate) struct Precompressor {
     path: TempPath,
-    stretch: Stretch<File>,
+    segment: Segment<File>,
 }
 
-impl Piece {
+impl Precompressed {
     pub(crate) fn is_worthwhile(name: &str, bytes: u64) -> bool {
-        bytes >= MIN_PIECE_BYTES && !is_compressed(name)
+        bytes >= MIN_PRECOMPRESSED_BYTES && !is_compressed(name)
     }
 
-    pub(crate) fn start(path: TempPath) -> io::Result<PieceWriter> {
-        let stretch = Stretch::new(private_file().open(&path.0)?, LEVEL);
-        Ok(PieceWriter { path, stretch })
+    pub(crate) fn start(path: TempPath) -> io::Result<Precompressor> {
+        let segment = Segment::new(private_file().open(&path.0)?, LEVEL);
+        Ok(Precompressor { path, segment })
     }
 }
 
-impl PieceWriter {
+impl Precompressor {
     pub(crate) fn write_all(&mut self, bytes: &[u8]) -> io::Result<()> {
-        self.stretch.write_all(bytes)
+        self.segment.write_all(bytes)
     }
 
-    pub(crate) fn finish(mut self) -> io::Result<Piece> {
-        Ok(Piece {
-            crc: self.stretch.end()?,
+    pub(crate) fn finish(mut self) -> io::Result<Precompressed> {
+        Ok(Precompressed {
+            crc: self.segment.end()?,
             path: self.path,
         })
     }
 }
 
-pub(crate) fn is_compressed(name: &str) -> bool {
-    name.ends_with(".gz")
-}
-
 pub(crate) struct Member<'a> {
     pub(crate) name: &'a str,
     pub(crate) source: PathBuf,
-    pub(crate) piece: Option<&'a Piece>,
+    pub(crate) precompressed: Option<&'a Precompressed>,
 }
 
 /// Archives a whole bundle; see [`pack`].
 pub(crate) fn pack_folder(
     root: &Path,
     manifest: &Manifest,
-    pieces: HashMap<String, Piece>,
+    precompressed: HashMap<String, Precompressed>,
     destination: &Path,
 ) -> io::Result<TempPath> {
     let members = manifest.archive_order().map(|name| Member {
         name,
         source: root.join(name),
-        piece: pieces.get(name),
+        precompressed: precompressed.get(name),
     });
     pack(root, members, destination)
 }
@@ -90,7 +86,7 @@ pub(crate) fn pack<'a>(
     let mut output = BufWriter::new(private_file().create_new(true).open(&unfinished.0)?);
     begin_gzip(&mut output)?;
     let mut archive = Archive {
-        stretch: Stretch::new(output, LEVEL),
+        segment: Segment::new(output, LEVEL),
         crc: Crc::new(),
         time: jiff::Timestamp::now().as_second().unsigned_abs(),
     };
@@ -106,14 +102,14 @@ pub(crate) fn pack<'a>(
                 archive.header(parent, EntryType::Directory, 0)?;
             }
         }
-        archive.file(&entry, File::open(member.source)?, member.piece)?;
+        archive.file(&entry, File::open(member.source)?, member.precompressed)?;
     }
     archive.finish()?;
     Ok(unfinished)
 }
 
 struct Archive {
-    stretch: Stretch<BufWriter<File>>,
+    segment: Segment<BufWriter<File>>,
     crc: Crc,
     time: u64,
 }
@@ -130,41 +126,49 @@ impl Archive {
         // The builder knows how to store a long name; the content follows separately.
         let mut builder = tar::Builder::new(Vec::new());
         builder.append_data(&mut header, path, io::empty())?;
-        self.stretch.write_all(builder.get_ref())
+        self.segment.write_all(builder.get_ref())
     }
 
-    fn file(&mut self, entry: &Path, file: File, piece: Option<&Piece>) -> io::Result<()> {
+    fn file(
+        &mut self,
+        entry: &Path,
+        file: File,
+        precompressed: Option<&Precompressed>,
+    ) -> io::Result<()> {
         let size = file.metadata()?.len();
         self.header(entry, EntryType::Regular, size)?;
         let mut content = io::BufReader::with_capacity(128 << 10, file.take(size));
-        if let Some(piece) = piece {
-            self.end_stretch()?;
-            io::copy(&mut File::open(&piece.path.0)?, self.stretch.output())?;
-            self.crc.combine(&piece.crc);
+        if let Some(precompressed) = precompressed {
+            self.end_segment()?;
+            io::copy(
+                &mut File::open(&precompressed.path.0)?,
+                self.segment.output(),
+            )?;
+            self.crc.combine(&precompressed.crc);
         } else if is_compressed(&entry.to_string_lossy()) {
-            self.end_stretch()?;
-            let mut stored = Stretch::new(self.stretch.output(), Compression::none());
+            self.end_segment()?;
+            let mut stored = Segment::new(self.segment.output(), Compression::none());
             io::copy(&mut content, &mut stored)?;
             self.crc.combine(&stored.end()?);
         } else {
-            io::copy(&mut content, &mut self.stretch)?;
+            io::copy(&mut content, &mut self.segment)?;
         }
         self.zeros(size.next_multiple_of(BLOCK_BYTES) - size)
     }
 
     fn zeros(&mut self, count: u64) -> io::Result<()> {
-        io::copy(&mut io::repeat(0).take(count), &mut self.stretch).map(drop)
+        io::copy(&mut io::repeat(0).take(count), &mut self.segment).map(drop)
     }
 
-    fn end_stretch(&mut self) -> io::Result<()> {
-        self.crc.combine(&self.stretch.end()?);
+    fn end_segment(&mut self) -> io::Result<()> {
+        self.crc.combine(&self.segment.end()?);
         Ok(())
     }
 
     fn finish(mut self) -> io::Result<()> {
         self.zeros(2 * BLOCK_BYTES)?;
-        self.end_stretch()?;
-        let output = self.stretch.output();
+        self.end_segment()?;
+        let output = self.segment.output();
         end_gzip(output, &self.crc)?;
         output.flush()
     }

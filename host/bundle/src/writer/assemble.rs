@@ -1,28 +1,17 @@
 //! Puts a file together from its parts, hashes it, names it and records it.
 
 use std::fs::{self, File};
-use std::io::{self, Read};
-use std::path::Path;
+use std::io;
 
-use ring::digest::{Context, SHA256};
-
-use crate::archive::Piece;
-use crate::bundle::lock;
-use crate::earlier_lines::Lines;
-use crate::file::Content;
-use crate::folder::{make_folders, private_file};
-use crate::records::Entry;
-use crate::spool::{Spool, TempPath};
-use crate::{Bundle, FileRecord, JobRecord};
-
-pub(crate) struct Digested {
-    pub(crate) bytes: u64,
-    pub(crate) sha256: String,
-    pub(crate) piece: Option<Piece>,
-}
+use super::content::Content;
+use super::disk::{TempPath, make_folders, private_file};
+use super::earlier_lines::Lines;
+use super::spool::Spool;
+use super::state::State;
+use crate::format::{Entry, FileRecord, JobRecord};
 
 /// `rescued` is an empty spool, for lines that go before all parts.
-pub(crate) fn file(bundle: &Bundle, mut content: Content, mut rescued: Spool) -> io::Result<()> {
+pub(crate) fn file(bundle: &State, mut content: Content, mut rescued: Spool) -> io::Result<()> {
     let mut record = describe(bundle, &content);
     let is_wanted = !content.discarded && !content.share.is_foreign();
     let stored = is_wanted && is_worth_storing(bundle, &content, &record)?;
@@ -42,14 +31,14 @@ pub(crate) fn file(bundle: &Bundle, mut content: Content, mut rescued: Spool) ->
     if stored {
         let rescued = (rescued.len() > 0).then_some(rescued);
         let joined = join(bundle, rescued.into_iter().chain(spools))?;
-        let digested = digest(bundle, &joined.0, &record.path)?;
+        let digested = bundle.digest(&joined.0, &record.path)?;
         let destination = bundle.path().join(&record.path);
         if record.path.contains('/') {
             make_folders(destination.parent().unwrap_or(bundle.path()))?;
         }
         fs::rename(&joined.0, destination)?;
         record.sha256 = digested.sha256;
-        bundle.keep_piece(&record.path, digested.piece);
+        bundle.keep_precompressed(&record.path, digested.precompressed);
     } else {
         spools.for_each(|mut spool| spool.refund());
     }
@@ -69,9 +58,9 @@ pub(crate) fn file(bundle: &Bundle, mut content: Content, mut rescued: Spool) ->
 
 /// An empty file would claim that there was nothing to collect, and a resumed run must not
 /// replace a partial file with less.
-fn is_worth_storing(bundle: &Bundle, content: &Content, record: &FileRecord) -> io::Result<bool> {
+fn is_worth_storing(bundle: &State, content: &Content, record: &FileRecord) -> io::Result<bool> {
     // No manifest would list a file that comes after the end.
-    let is_late = lock(&bundle.0.journal).is_closed();
+    let is_late = bundle.journal.lock().is_closed();
     if is_late || bundle.is_kept(&record.path) || bundle.is_broken() {
         return Ok(false);
     }
@@ -93,7 +82,7 @@ fn is_worth_storing(bundle: &Bundle, content: &Content, record: &FileRecord) -> 
 }
 
 /// Takes what the log lacks from the file that it replaces and from its own failed attempts.
-fn rescue_lines(bundle: &Bundle, content: &Content, rescued: &mut Spool) -> io::Result<()> {
+fn rescue_lines(bundle: &State, content: &Content, rescued: &mut Spool) -> io::Result<()> {
     let replaces = bundle.stored_bytes(&content.path) > 0;
     if !replaces && content.set_aside().next().is_none() {
         return Ok(());
@@ -111,7 +100,7 @@ fn rescue_lines(bundle: &Bundle, content: &Content, rescued: &mut Spool) -> io::
     rescued.close()
 }
 
-fn describe(bundle: &Bundle, content: &Content) -> FileRecord {
+fn describe(bundle: &State, content: &Content) -> FileRecord {
     let jobs = || content.parts.iter().filter_map(|part| part.job.as_deref());
     let reports = || {
         content
@@ -135,7 +124,7 @@ fn describe(bundle: &Bundle, content: &Content) -> FileRecord {
         path: content.path.clone(),
         plugin: content.plugin.clone(),
         complete: content.closed && content.parts.iter().all(|part| part.whole),
-        requests: requests.map(|it| bundle.redact(it).into_owned()).collect(),
+        requests: requests.map(|it| bundle.redact_request(it)).collect(),
         pod: common(|job| &job.key.pod),
         node: common(|job| &job.node),
         time: bundle.now(),
@@ -145,7 +134,7 @@ fn describe(bundle: &Bundle, content: &Content) -> FileRecord {
     }
 }
 
-fn join(bundle: &Bundle, mut spools: impl Iterator<Item = Spool>) -> io::Result<TempPath> {
+fn join(bundle: &State, mut spools: impl Iterator<Item = Spool>) -> io::Result<TempPath> {
     let mut first = spools.next();
     let path = first.as_mut().and_then(|spool| spool.take_disk());
     let path = path.unwrap_or_else(|| bundle.temp_path());
@@ -154,40 +143,4 @@ fn join(bundle: &Bundle, mut spools: impl Iterator<Item = Spool>) -> io::Result<
         spool.copy_to(&mut joined)?;
     }
     Ok(path)
-}
-
-/// Hashes the file at `source` and, in the same pass, compresses it for the archive. Doing that
-/// while collecting lets an interrupted run finish its archive in moments.
-pub(crate) fn digest(bundle: &Bundle, source: &Path, name: &str) -> io::Result<Digested> {
-    let mut file = File::open(source)?;
-    let size = file.metadata()?.len();
-    let piece = bundle.wants_piece(name, size).then(|| bundle.temp_path());
-    digest_content(&mut file, size, piece)
-}
-
-/// `size` is what to expect; `piece` is where to compress it to, if anywhere.
-pub(crate) fn digest_content(
-    content: &mut dyn Read,
-    size: u64,
-    piece: Option<TempPath>,
-) -> io::Result<Digested> {
-    let mut piece = piece.map(Piece::start).transpose()?;
-    let (mut hasher, mut bytes) = (Context::new(&SHA256), 0);
-    let mut buffer = vec![0; size.clamp(1, 128 << 10) as usize];
-    loop {
-        let count = content.read(&mut buffer)?;
-        if count == 0 {
-            break;
-        }
-        bytes += count as u64;
-        hasher.update(&buffer[..count]);
-        if let Some(piece) = &mut piece {
-            piece.write_all(&buffer[..count])?;
-        }
-    }
-    Ok(Digested {
-        bytes,
-        sha256: hex::encode(hasher.finish()),
-        piece: piece.map(|piece| piece.finish()).transpose()?,
-    })
 }

@@ -2,11 +2,9 @@
 //! One stream, unlike many gzip members, opens in every archive tool.
 
 use std::io::{self, Write};
-use std::sync::Mutex;
 
 use flate2::{Compress, Compression, Crc, FlushCompress};
-
-use crate::bundle::lock;
+use parking_lot::Mutex;
 
 const BUFFER_BYTES: usize = 64 << 10;
 const GZIP_HEADER: [u8; 10] = [0x1f, 0x8b, 8, 0, 0, 0, 0, 0, 0, 3];
@@ -17,7 +15,7 @@ const EMPTY_FINAL_BLOCK: [u8; 2] = [3, 0];
 static IDLE: Mutex<Vec<(Compression, Compress)>> = Mutex::new(Vec::new());
 
 /// Ends on a byte boundary, has no final block, and refers to nothing before its start.
-pub(crate) struct Stretch<W: Write> {
+pub(crate) struct Segment<W: Write> {
     output: W,
     compress: Option<Compress>,
     level: Compression,
@@ -25,9 +23,9 @@ pub(crate) struct Stretch<W: Write> {
     crc: Crc,
 }
 
-impl<W: Write> Stretch<W> {
+impl<W: Write> Segment<W> {
     pub(crate) fn new(output: W, level: Compression) -> Self {
-        let mut idle = lock(&IDLE);
+        let mut idle = IDLE.lock();
         let reusable = idle.iter().position(|(of, _)| *of == level);
         Self {
             output,
@@ -38,7 +36,7 @@ impl<W: Write> Stretch<W> {
         }
     }
 
-    /// Ends the present stretch and gives its checksum. Further writes begin another.
+    /// Ends the present segment and gives its checksum. Further writes begin another.
     pub(crate) fn end(&mut self) -> io::Result<Crc> {
         if self.compress.as_ref().is_some_and(|c| c.total_in() > 0) {
             self.deflate(&[], FlushCompress::Sync)?;
@@ -67,14 +65,15 @@ impl<W: Write> Stretch<W> {
     }
 }
 
-impl<W: Write> Drop for Stretch<W> {
+impl<W: Write> Drop for Segment<W> {
     fn drop(&mut self) {
         let unused = self.compress.take().filter(|c| c.total_in() == 0);
-        lock(&IDLE).extend(unused.map(|compress| (self.level, compress)));
+        IDLE.lock()
+            .extend(unused.map(|compress| (self.level, compress)));
     }
 }
 
-impl<W: Write> Write for Stretch<W> {
+impl<W: Write> Write for Segment<W> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         self.deflate(bytes, FlushCompress::None)?;
         self.crc.update(bytes);

@@ -7,7 +7,7 @@ use std::collections::HashSet;
 use std::hash::{DefaultHasher, Hasher};
 use std::io::{self, BufRead, BufReader, Read};
 
-use crate::spool::Spool;
+use super::spool::Spool;
 
 /// The hashes of a log's lines.
 #[derive(Default)]

@@ -1,8 +1,12 @@
+//! Why a bundle cannot be written.
+
 use std::io;
 use std::path::PathBuf;
 
+use crate::reader::ReadError;
+
 #[derive(Debug, thiserror::Error)]
-pub enum BundleError {
+pub enum WriteError {
     #[error("cannot write to the output folder {path} ({cause}); choose another with --output")]
     Unwritable { path: PathBuf, cause: io::Error },
     #[error("{0} is not a folder; choose another with --output")]
@@ -25,31 +29,14 @@ pub enum BundleError {
     MappingExists(PathBuf),
     #[error("cannot write the mapping {path} ({cause}); choose another --output")]
     MappingUnwritable { path: PathBuf, cause: io::Error },
-    #[error(
-        "anonymizing {path} failed, so do not share it ({cause}); \
-         put that right and run again with --resume --anonymize"
-    )]
-    NotAnonymized { path: PathBuf, cause: String },
-    #[error(
-        "the smallest possible archive takes {least_kb}kB, so {path} and its archive are left \
-         whole; `gather export` can cut them with a --max-size of that or more"
-    )]
-    CannotFit { path: PathBuf, least_kb: u64 },
-    #[error(
-        "cutting the archive failed ({cause}), but {path} is whole; \
-         put that right and use `gather export --max-size`"
-    )]
-    NotCut { path: PathBuf, cause: io::Error },
-    #[error("merging into {path} failed ({cause}); put that right, remove it and merge again")]
-    NotMerged { path: PathBuf, cause: io::Error },
     #[error("another gather is writing to {0}; wait for it or choose another --output")]
     InUse(PathBuf),
     #[error("{path} is from another cluster ({server}); switch to it or choose another --output")]
     OtherCluster { path: PathBuf, server: String },
     #[error("{path} was collected {how}; resume it in the same way or choose another --output")]
     OtherOptions { path: PathBuf, how: String },
-    #[error("{path} has format {format}, from a newer gather; use that one")]
-    NewerFormat { path: PathBuf, format: u32 },
+    #[error(transparent)]
+    Read(#[from] ReadError),
     #[error("writing to {path} failed ({cause}); put that right and run again with --resume")]
     Broken { path: PathBuf, cause: String },
 }

@@ -1,13 +1,14 @@
 //! The output folder. It is checked before any work, and nothing of the user's is overwritten.
 
-use std::ffi::OsString;
-use std::fs::{self, DirBuilder, File, OpenOptions, Permissions, TryLockError};
+use std::fs::{self, DirBuilder, File, Permissions, TryLockError};
 use std::io;
-use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt, PermissionsExt};
+use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
-use crate::paths::{JOURNAL, PARTIAL};
-use crate::{BundleError, journal};
+use super::disk::{make_folders, private_file, with_suffix};
+use super::error::WriteError;
+use super::journal;
+use crate::format::paths::{JOURNAL, PARTIAL};
 
 pub(crate) const ARCHIVE_SUFFIX: &str = ".tar.gz";
 pub(crate) const MAPPING_SUFFIX: &str = ".mapping.json";
@@ -26,7 +27,7 @@ pub struct Folder {
 
 impl Folder {
     /// Takes a new or empty folder.
-    pub fn create(path: &Path, with_archive: bool) -> Result<Self, BundleError> {
+    pub fn create(path: &Path, with_archive: bool) -> Result<Self, WriteError> {
         let made_root = !path.exists();
         if !made_root {
             check_empty(path)?;
@@ -39,7 +40,7 @@ impl Folder {
 
     /// Makes a folder of this name, or of this name and a number. In a shared directory, one that
     /// exists already may be someone else's trap.
-    pub fn create_unique(wanted: &Path, with_archive: bool) -> Result<Self, BundleError> {
+    pub fn create_unique(wanted: &Path, with_archive: bool) -> Result<Self, WriteError> {
         let (mut path, mut number) = (wanted.to_owned(), 1);
         loop {
             let made = match with_suffix(&path, ARCHIVE_SUFFIX).symlink_metadata() {
@@ -56,18 +57,18 @@ impl Folder {
     }
 
     /// Takes the folder of an earlier run.
-    pub fn resume(path: &Path, with_archive: bool) -> Result<Self, BundleError> {
+    pub fn resume(path: &Path, with_archive: bool) -> Result<Self, WriteError> {
         if !path.join(JOURNAL).is_file() {
-            return Err(BundleError::NothingToResume(path.into()));
+            return Err(WriteError::NothingToResume(path.into()));
         }
         if File::open(path.join(JOURNAL)).is_ok_and(journal::is_of_export) {
-            return Err(BundleError::Exported(path.into()));
+            return Err(WriteError::Exported(path.into()));
         }
         Self::open(path, with_archive, true, false)
     }
 
     /// Prepares for [`crate::Bundle::finish_anonymized`], so that it fails now if it must.
-    pub fn expect_anonymizing(&mut self) -> Result<(), BundleError> {
+    pub fn expect_anonymizing(&mut self) -> Result<(), WriteError> {
         self.anonymized = true;
         if self.archive.is_none() {
             // That of an earlier run would pass for the anonymized one.
@@ -81,12 +82,12 @@ impl Folder {
         with_archive: bool,
         resumed: bool,
         made_root: bool,
-    ) -> Result<Self, BundleError> {
+    ) -> Result<Self, WriteError> {
         let root = absolute(path).map_err(unwritable(path))?;
         let journal = open_journal(&root).map_err(unwritable(path))?;
         // Some network file systems cannot lock at all, which is no reason to refuse them.
         if let Err(TryLockError::WouldBlock) = journal.try_lock() {
-            return Err(BundleError::InUse(root));
+            return Err(WriteError::InUse(root));
         }
         let folder = Self {
             archive: with_archive.then(|| with_suffix(&root, ARCHIVE_SUFFIX)),
@@ -101,7 +102,7 @@ impl Folder {
         make_folders(&folder.partial()).map_err(unwritable(path))?;
         if let Some(archive) = &folder.archive {
             let beside = archive.parent().unwrap_or(&folder.root);
-            tempfile::tempfile_in(beside).map_err(|cause| BundleError::ArchiveUnwritable {
+            tempfile::tempfile_in(beside).map_err(|cause| WriteError::ArchiveUnwritable {
                 path: archive.clone(),
                 cause,
             })?;
@@ -114,7 +115,7 @@ impl Folder {
     }
 
     /// A nameless file on the bundle's disk. The system's temporary folder may be memory.
-    pub fn scratch_file(&self) -> Result<File, BundleError> {
+    pub fn scratch_file(&self) -> Result<File, WriteError> {
         tempfile::tempfile_in(self.partial()).map_err(unwritable(&self.root))
     }
 
@@ -179,35 +180,35 @@ pub(crate) fn is_inside(path: &Path, folder: &Path) -> bool {
     both.is_some_and(|(existing, folder)| existing.starts_with(folder))
 }
 
-pub(crate) fn check_no_archive(archive: &Path) -> Result<(), BundleError> {
+pub(crate) fn check_no_archive(archive: &Path) -> Result<(), WriteError> {
     match archive.symlink_metadata() {
-        Ok(_) => Err(BundleError::ArchiveExists(archive.into())),
+        Ok(_) => Err(WriteError::ArchiveExists(archive.into())),
         Err(_) => Ok(()),
     }
 }
 
-pub(crate) fn check_mapping(root: &Path) -> Result<(), BundleError> {
+pub(crate) fn check_mapping(root: &Path) -> Result<(), WriteError> {
     let path = with_suffix(root, MAPPING_SUFFIX);
     if path.symlink_metadata().is_ok() {
-        return Err(BundleError::MappingExists(path));
+        return Err(WriteError::MappingExists(path));
     }
     let trial = tempfile::tempfile_in(root.parent().unwrap_or(root));
     trial
         .map(drop)
-        .map_err(|cause| BundleError::MappingUnwritable { path, cause })
+        .map_err(|cause| WriteError::MappingUnwritable { path, cause })
 }
 
-pub(crate) fn check_empty(path: &Path) -> Result<(), BundleError> {
+pub(crate) fn check_empty(path: &Path) -> Result<(), WriteError> {
     if !path.is_dir() {
-        return Err(BundleError::NotAFolder(path.into()));
+        return Err(WriteError::NotAFolder(path.into()));
     }
     if path.join(JOURNAL).exists() {
-        return Err(BundleError::HoldsBundle(path.into()));
+        return Err(WriteError::HoldsBundle(path.into()));
     }
     let mut entries = fs::read_dir(path).map_err(unwritable(path))?;
     // A fresh ext4 volume comes with this folder.
     match entries.any(|entry| entry.map_or(true, |entry| entry.file_name() != "lost+found")) {
-        true => Err(BundleError::NotEmpty(path.into())),
+        true => Err(WriteError::NotEmpty(path.into())),
         false => Ok(()),
     }
 }
@@ -218,27 +219,9 @@ fn open_journal(root: &Path) -> io::Result<File> {
     private_file().read(true).append(true).open(path)
 }
 
-pub(crate) fn unwritable(path: &Path) -> impl Fn(io::Error) -> BundleError {
-    move |cause| BundleError::Unwritable {
+pub(crate) fn unwritable(path: &Path) -> impl Fn(io::Error) -> WriteError {
+    move |cause| WriteError::Unwritable {
         path: path.into(),
         cause,
     }
-}
-
-pub(crate) fn with_suffix(path: &Path, suffix: &str) -> PathBuf {
-    let mut name = OsString::from(path);
-    name.push(suffix);
-    name.into()
-}
-
-pub(crate) fn make_folders(path: &Path) -> io::Result<()> {
-    DirBuilder::new().recursive(true).mode(0o700).create(path)
-}
-
-/// Creates a file that only its owner can read, and follows no link in its place.
-pub(crate) fn private_file() -> OpenOptions {
-    let mut options = OpenOptions::new();
-    options.write(true).create(true).mode(0o600);
-    options.custom_flags(rustix::fs::OFlags::NOFOLLOW.bits().cast_signed());
-    options
 }

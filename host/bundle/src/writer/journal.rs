@@ -2,18 +2,20 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Write};
+use std::io::{self, Write};
 
-use crate::records::Entry;
-use crate::{FileRecord, Note, PluginInfo, Problem, RunInfo, Scratch};
+use crate::format::{
+    Entry, FileRecord, HOST, Note, PluginInfo, Problem, RunInfo, Scratch, format_time,
+};
+use crate::reader::journal::{entries, lines};
 
 pub(crate) struct Journal {
     file: Option<File>,
-    pub(crate) ledger: Ledger,
+    pub(crate) totals: Totals,
 }
 
 #[derive(Default)]
-pub(crate) struct Ledger {
+pub(crate) struct Totals {
     pub(crate) first_run: Option<FirstRun>,
     pub(crate) latest_run: Option<RunInfo>,
     /// Whether any run so far was to end by anonymizing.
@@ -38,14 +40,14 @@ pub(crate) struct FirstRun {
 impl Journal {
     /// Replays what `file` already holds. It must be open for reading and appending.
     pub(crate) fn open(file: File) -> io::Result<Self> {
-        let (ledger, whole_lines) = Ledger::read(&file)?;
+        let (totals, whole_lines) = Totals::read(&file)?;
         // A full disk can tear the last line.
         if whole_lines < file.metadata()?.len() {
             file.set_len(whole_lines)?;
         }
         Ok(Self {
             file: Some(file),
-            ledger,
+            totals,
         })
     }
 
@@ -53,10 +55,8 @@ impl Journal {
         let Some(file) = &mut self.file else {
             return Ok(());
         };
-        let mut line = serde_json::to_vec(&entry)?;
-        line.push(b'\n');
-        file.write_all(&line)?;
-        self.ledger.apply(entry);
+        write_entry(file, &entry)?;
+        self.totals.apply(entry);
         Ok(())
     }
 
@@ -65,33 +65,43 @@ impl Journal {
     }
 
     /// Later entries are ignored, because the manifest holds the journal's hash.
-    pub(crate) fn close(&mut self) -> Ledger {
+    pub(crate) fn close(&mut self) -> Totals {
         self.file = None;
-        std::mem::take(&mut self.ledger)
+        std::mem::take(&mut self.totals)
     }
+}
+
+/// Writes an entry and its newline with one call, so that a kill cannot come between them.
+pub(crate) fn write_entry(output: &mut impl Write, entry: &Entry) -> io::Result<()> {
+    let mut line = serde_json::to_vec(entry)?;
+    line.push(b'\n');
+    output.write_all(&line)
+}
+
+/// Returns the time by this machine's clock, for records of work that involves no cluster.
+pub(crate) fn now() -> String {
+    format_time(jiff::Timestamp::now())
 }
 
 /// Whether the journal is that of a bundle that was made from another.
 pub(crate) fn is_of_export(file: File) -> bool {
-    let first = serde_json::Deserializer::from_reader(BufReader::new(file))
-        .into_iter()
-        .next();
+    let first = entries(file).next();
     matches!(first, Some(Ok(Entry::Export { .. })))
 }
 
-impl Ledger {
+impl Totals {
     /// Also gives how many bytes the journal's whole lines take.
     pub(crate) fn read(journal: &File) -> io::Result<(Self, u64)> {
-        let (mut ledger, mut reader) = (Self::default(), BufReader::new(journal));
-        let (mut line, mut whole_lines) = (Vec::new(), 0);
-        while reader.read_until(b'\n', &mut line)? > 0 && line.ends_with(b"\n") {
-            whole_lines += line.len() as u64;
-            if let Ok(entry) = serde_json::from_slice(&line) {
-                ledger.apply(entry);
+        let (mut totals, mut position, mut whole_lines) = (Self::default(), 0, 0);
+        for line in lines(journal) {
+            let line = line?;
+            position += line.bytes.len() as u64;
+            if line.bytes.ends_with(b"\n") {
+                whole_lines = position;
+                line.entry.into_iter().for_each(|entry| totals.apply(entry));
             }
-            line.clear();
         }
-        Ok((ledger, whole_lines))
+        Ok((totals, whole_lines))
     }
 
     fn apply(&mut self, entry: Entry) {
@@ -129,9 +139,9 @@ impl Ledger {
     fn start_over(&mut self, plugins: &[PluginInfo]) {
         self.earlier_problems = self.problems.clone();
         self.problems.retain(|problem| {
-            problem.plugin != crate::HOST && plugins.iter().all(|p| p.name != problem.plugin)
+            problem.plugin != HOST && plugins.iter().all(|p| p.name != problem.plugin)
         });
-        self.notes.retain(|note| note.plugin != crate::HOST);
+        self.notes.retain(|note| note.plugin != HOST);
         let by_name = plugins.iter().map(|p| (p.name.clone(), p.clone()));
         self.plugins.extend(by_name);
     }

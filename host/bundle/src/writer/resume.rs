@@ -6,23 +6,23 @@ use std::path::Path;
 
 use jiff::Timestamp;
 
-use crate::bundle::lock;
-use crate::journal::Ledger;
-use crate::paths::is_plain;
-use crate::{
-    Bundle, BundleError, Choices, FORMAT, FileRecord, HOST, JOURNAL, MANIFEST, RunInfo, assemble,
-};
+use super::error::WriteError;
+use super::journal::Totals;
+use super::state::State;
+use crate::format::paths::is_plain;
+use crate::format::{Choices, FORMAT, FileRecord, HOST, JOURNAL, MANIFEST, Request, RunInfo};
+use crate::reader::ReadError;
 
 /// The latest run in a folder, if it holds one. [`crate::Folder::resume`] says why it does not.
 pub fn earlier_run(folder: &Path) -> Option<RunInfo> {
     let journal = Some(folder.join(JOURNAL)).filter(|path| path.is_file())?;
-    let (ledger, _) = Ledger::read(&fs::File::open(journal).ok()?).ok()?;
-    let mut run = ledger.latest_run?;
+    let (totals, _) = Totals::read(&fs::File::open(journal).ok()?).ok()?;
+    let mut run = totals.latest_run?;
     // A journal without choices still shows these.
     run.choices.get_or_insert_with(|| {
-        let plugins = ledger.plugins.into_keys().chain(["diagnosis".to_owned()]);
+        let plugins = totals.plugins.into_keys().chain(["diagnosis".to_owned()]);
         Box::new(Choices {
-            passive: ledger
+            passive: totals
                 .notes
                 .iter()
                 .any(|it| it.message.contains("--passive")),
@@ -37,23 +37,23 @@ pub fn earlier_run(folder: &Path) -> Option<RunInfo> {
 /// Refuses a folder that this run would make into a mixture.
 pub(crate) fn check_same_run(
     root: &Path,
-    ledger: &Ledger,
+    totals: &Totals,
     info: &RunInfo,
     redacted: bool,
     anonymize: bool,
-) -> Result<(), BundleError> {
+) -> Result<(), WriteError> {
     let path = root.to_owned();
-    let Some(first) = &ledger.first_run else {
+    let Some(first) = &totals.first_run else {
         return Ok(());
     };
     let (before, now) = (&first.info.cluster, &info.cluster);
     let other_namespace = before.namespace.as_ref().zip(now.namespace.as_ref());
     let how = if first.format > FORMAT {
         let format = first.format;
-        return Err(BundleError::NewerFormat { path, format });
+        return Err(ReadError::NewerFormat { path, format }.into());
     } else if !before.is_same_as(now) {
         let server = before.server.clone();
-        return Err(BundleError::OtherCluster { path, server });
+        return Err(WriteError::OtherCluster { path, server });
     } else if let Some((before, _)) = other_namespace.filter(|(before, now)| before != now) {
         format!("from the namespace {before}")
     } else if before.shard != now.shard {
@@ -63,14 +63,14 @@ pub(crate) fn check_same_run(
         "with redaction".to_owned()
     } else if !first.redacted && redacted {
         "with --no-redact".to_owned()
-    } else if ledger.anonymize && !anonymize {
+    } else if totals.anonymize && !anonymize {
         "with --anonymize".to_owned()
     } else if let Some(how) = other_rules(&first.info, info) {
         how.to_owned()
     } else {
         return Ok(());
     };
-    Err(BundleError::OtherOptions { path, how })
+    Err(WriteError::OtherOptions { path, how })
 }
 
 /// Files that are kept would not have new rules applied, and new files would lack the old ones.
@@ -84,21 +84,21 @@ fn other_rules(first: &RunInfo, now: &RunInfo) -> Option<&'static str> {
     }
 }
 
-/// The files that need not be fetched again. Those that are gone or changed leave the ledger.
+/// The files that need not be fetched again. Those that are gone or changed leave the totals.
 /// `since` is the time from which the earlier run asked for logs.
-pub(crate) fn whole_files(bundle: &Bundle, since: Option<Timestamp>) -> HashSet<String> {
+pub(crate) fn whole_files(bundle: &State, since: Option<Timestamp>) -> HashSet<String> {
     // It would describe a folder that is about to change.
     let _ = fs::remove_file(bundle.path().join(MANIFEST));
-    let mut files = std::mem::take(&mut lock(&bundle.0.journal).ledger.files);
+    let mut files = std::mem::take(&mut bundle.journal.lock().totals.files);
     files.retain(|name, record| {
         let path = bundle.path().join(name);
         let is_file = is_plain(name) && path.symlink_metadata().is_ok_and(|m| m.is_file());
         if !is_file {
             return false;
         }
-        match assemble::digest(bundle, &path, name) {
+        match bundle.digest(&path, name) {
             Ok(found) if found.sha256 == record.sha256 => {
-                bundle.keep_piece(name, found.piece);
+                bundle.keep_precompressed(name, found.precompressed);
                 true
             }
             _ => false,
@@ -109,18 +109,20 @@ pub(crate) fn whole_files(bundle: &Bundle, since: Option<Timestamp>) -> HashSet<
     let fetched = files
         .values()
         .filter(|file| file.plugin != HOST && !file.requests.is_empty());
-    let wanted = bundle.0.info.cluster.since_time();
+    let wanted = bundle.info.cluster.since_time();
     let too_late = since.filter(|since| wanted.is_none_or(|wanted| wanted < *since));
     let whole = fetched.filter(|file| file.complete);
     let whole = whole.filter(|file| !too_late.is_some_and(|time| starts_at(file, time)));
     let whole = whole.map(|file| file.path.clone()).collect();
-    lock(&bundle.0.journal).ledger.files = files;
+    bundle.journal.lock().totals.files = files;
     whole
 }
 
 /// Whether the file holds a log, or the output of a command that was given this time.
 fn starts_at(file: &FileRecord, time: Timestamp) -> bool {
     let seconds = time.as_second().to_string();
-    let is_bound = |request: &String| request.starts_with("logs ") || request.contains(&seconds);
+    let is_bound = |request: &Request| {
+        matches!(request, Request::Logs(_)) || request.to_string().contains(&seconds)
+    };
     file.requests.iter().any(is_bound)
 }

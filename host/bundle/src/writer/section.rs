@@ -1,30 +1,25 @@
 //! One job's part of a file.
 
 use std::io::{self, Write};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use gather_redact::{Report, Stream};
+use parking_lot::Mutex;
 
-use crate::bundle::lock;
-use crate::file::{FileState, Part};
-use crate::spool::Spool;
-use crate::{JobRecord, Share};
+use super::content::{Draft, Part, Share};
+use super::pending::PendingFile;
+use super::spool::Spool;
+use crate::format::JobRecord;
 
 /// Dropped without [`Section::finish`], it leaves its file incomplete.
 pub struct Section {
-    file: Arc<FileState>,
+    file: Arc<PendingFile>,
     index: usize,
     writing: Option<Attempt>,
     sealed: Option<Box<Draft>>,
     /// The attempts that failed, oldest first. They count against no limit while they wait here.
     set_aside: Vec<Draft>,
     redactions: u64,
-}
-
-/// What one attempt wrote.
-pub(crate) struct Draft {
-    pub(crate) spool: Spool,
-    pub(crate) report: Report,
 }
 
 struct Attempt {
@@ -37,10 +32,10 @@ struct Attempt {
 struct SharedSpool(Arc<Mutex<Option<Spool>>>);
 
 impl Section {
-    pub(crate) fn new(file: Arc<FileState>, index: usize) -> Self {
+    pub(crate) fn append_to(file: &Arc<PendingFile>) -> Self {
         Self {
-            file,
-            index,
+            file: file.clone(),
+            index: file.add_part(),
             writing: None,
             sealed: None,
             set_aside: Vec::new(),
@@ -80,7 +75,7 @@ impl Section {
         if let Some(reason) = &report.truncated {
             result = Err(io::Error::new(io::ErrorKind::InvalidData, reason.clone()));
         }
-        if let Some(mut spool) = lock(&attempt.spool.0).take() {
+        if let Some(mut spool) = attempt.spool.0.lock().take() {
             result = spool.close().and(result);
             self.sealed = Some(Box::new(Draft { spool, report }));
         }
@@ -146,7 +141,7 @@ impl Write for Section {
 
 impl Write for SharedSpool {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        match lock(&self.0).as_mut() {
+        match self.0.lock().as_mut() {
             Some(spool) => spool.write(bytes),
             None => Err(io::ErrorKind::BrokenPipe.into()),
         }

@@ -1,22 +1,21 @@
 //! Holds the redacted bytes of a section until its file can be put together.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{self, BufWriter, Read, Write};
-use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use bytesize::ByteSize;
 
-use crate::Bundle;
-use crate::folder::private_file;
+use super::disk::{TempPath, private_file};
+use super::state::State;
 
 /// Thousands of sections may wait for their siblings at once.
 const IN_MEMORY_BYTES: usize = 16 << 10;
 const WRITE_BUFFER_BYTES: usize = 64 << 10;
 
 pub(crate) struct Spool {
-    bundle: Bundle,
+    bundle: Arc<State>,
     file_bytes: Arc<AtomicU64>,
     len: u64,
     /// How much of `len` counts against the limits.
@@ -26,17 +25,8 @@ pub(crate) struct Spool {
     writer: Option<BufWriter<File>>,
 }
 
-/// A file in `.partial` that is removed unless it gets a name in the bundle.
-pub(crate) struct TempPath(pub(crate) PathBuf);
-
-impl Drop for TempPath {
-    fn drop(&mut self) {
-        let _ = fs::remove_file(&self.0);
-    }
-}
-
 impl Spool {
-    pub(crate) fn new(bundle: Bundle, file_bytes: Arc<AtomicU64>) -> Self {
+    pub(crate) fn new(bundle: Arc<State>, file_bytes: Arc<AtomicU64>) -> Self {
         Self {
             bundle,
             file_bytes,
@@ -63,14 +53,14 @@ impl Spool {
     pub(crate) fn refund(&mut self) {
         let charged = std::mem::take(&mut self.charged);
         self.file_bytes.fetch_sub(charged, Relaxed);
-        self.bundle.0.bytes.fetch_sub(charged, Relaxed);
+        self.bundle.bytes.fetch_sub(charged, Relaxed);
     }
 
     /// Counts all bytes against the quotas, also those that were refunded.
     pub(crate) fn charge(&mut self) {
         let due = self.len - std::mem::replace(&mut self.charged, self.len);
         self.file_bytes.fetch_add(due, Relaxed);
-        self.bundle.0.bytes.fetch_add(due, Relaxed);
+        self.bundle.bytes.fetch_add(due, Relaxed);
     }
 
     /// For bytes that were within the limits when they were collected, and must not be lost now.
@@ -102,7 +92,7 @@ impl Spool {
     }
 
     fn check_room(&self, bytes: u64) -> io::Result<()> {
-        let shared = &self.bundle.0;
+        let shared = &self.bundle;
         let quotas = [
             (&*self.file_bytes, shared.limits.file_bytes, "file"),
             (&shared.bytes, shared.limits.bundle_bytes, "bundle"),

@@ -4,8 +4,7 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 use bytesize::ByteSize;
-use gather_bundle::stored::Stored;
-use gather_bundle::{Bundle, Finished, Kept, MANIFEST, Manifest};
+use gather_bundle::{Bundle, Finished, Kept, MANIFEST, Manifest, Stored};
 
 use crate::console::{counted, result};
 use crate::flags::PackingFlags;

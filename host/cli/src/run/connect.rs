@@ -4,9 +4,8 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Result, bail};
-use gather_bundle::stored::{Recording, Stored};
-use gather_bundle::{ClusterInfo, Folder};
+use anyhow::Result;
+use gather_bundle::{ClusterInfo, Folder, Recording, Stored};
 use gather_cluster::{Cluster, ObjectFilter, Source};
 use gather_connect::ConnectOptions;
 use gather_redact::Redactor;
@@ -75,12 +74,7 @@ async fn live(flags: &RunFlags) -> Result<(Source, Origin)> {
 
 fn replayed(path: &Path, folder: &Folder) -> Result<(Source, Origin)> {
     let stored = Stored::open(path)?;
-    if !stored.verify()?.is_empty() {
-        bail!(
-            "{} does not match its manifest; `gather verify` says how",
-            path.display()
-        );
-    }
+    stored.check_unchanged()?;
     let replay = Arc::new(Replay::new(Recording::load(
         &stored,
         folder.scratch_file()?,

@@ -5,11 +5,10 @@ use std::thread;
 use std::time::Duration;
 
 use anyhow::{Result, anyhow};
-use gather_bundle::{Bundle, ClusterInfo, FINDINGS, Note, REPORT};
+use gather_bundle::{Bundle, ClusterInfo, FINDINGS, Note, REPORT, View};
 use gather_redact::Redactor;
 use gather_report::Diagnosis;
 use gather_runtime::{Analysis, Analyzer};
-use gather_view::View;
 use tokio_util::sync::CancellationToken;
 
 use crate::console;

@@ -3,8 +3,7 @@
 use std::collections::BTreeSet;
 
 use anyhow::Result;
-use gather_bundle::stored::{Recording, Stored};
-use gather_bundle::{Finished, JobRecord};
+use gather_bundle::{Finished, JobRecord, Recording, Request, Stored};
 use gather_runtime::DRY_RUN;
 
 use crate::console::result;
@@ -38,8 +37,8 @@ fn line_of(
             let node = node.as_deref().unwrap_or_default();
             format!("{} on {node} in {pod}/{container}: {command}", key.request)
         }
-        _ if key.request == gather_runtime::CLOCK => return None,
-        _ => key.request.clone(),
+        _ if key.request == Request::ReadClock => return None,
+        _ => key.request.to_string(),
     };
     Some(match message.as_deref() {
         None | Some(DRY_RUN) => action,

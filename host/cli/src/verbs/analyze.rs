@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use anyhow::{Result, bail};
 use clap::{Args, ValueEnum};
+use gather_bundle::View;
 use gather_runtime::Analysis;
-use gather_view::View;
 use tokio_util::sync::CancellationToken;
 
 use crate::exit::{Exit, Usage};

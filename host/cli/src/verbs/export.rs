@@ -2,8 +2,7 @@
 
 use anyhow::Result;
 use bytesize::ByteSize;
-use gather_bundle::stored::{Export, Stored};
-use gather_bundle::{Finished, MANIFEST, Manifest};
+use gather_bundle::{Export, Finished, MANIFEST, Manifest, Stored};
 
 use crate::console::{counted, result};
 use crate::exit::Exit;

@@ -3,8 +3,7 @@
 use std::path::Path;
 
 use anyhow::Result;
-use gather_bundle::stored::Stored;
-use gather_bundle::{MANIFEST, Manifest};
+use gather_bundle::{MANIFEST, Manifest, Stored};
 
 use crate::console::{counted, result};
 use crate::exit::Exit;
@@ -16,7 +15,8 @@ pub(crate) fn run(path: &Path) -> Result<Exit> {
     for mismatch in &mismatches {
         result(&mismatch.to_string());
     }
-    let path = path.display();
+    // For a nested folder, this names the folder that was checked.
+    let path = bundle.path().display();
     if !mismatches.is_empty() {
         let count = counted(mismatches.len(), "difference");
         result(&format!("{path} does not match its manifest: {count}."));

@@ -3,20 +3,20 @@
 use std::collections::VecDeque;
 use std::io;
 
-use gather_view::Line;
+use gather_view::{Line, Lines};
 use wasmtime::Result;
 
-use super::analyst::Analyst;
+use super::bindings::wit::bundle as wit;
 use super::redaction::LEAD_LINES;
-use super::wit::bundle as wit;
+use super::state::AnalyzerState;
 
 const MAX_LINES: u32 = 10_000;
 const MAX_LAST_LINES: u32 = 1_000;
-const UNWATCHED_LINES: u32 = 4096;
+const LINES_PER_TIME_CHECK: u32 = 4096;
 
 type Answer = Result<Vec<wit::Line>, String>;
 
-impl wit::Host for Analyst {
+impl wit::Host for AnalyzerState {
     fn entries(&mut self) -> Result<Vec<wit::Entry>> {
         let entries = self.files().map(|file| wit::Entry {
             path: file.path.clone(),
@@ -40,7 +40,7 @@ impl wit::Host for Analyst {
         }
         let (first, count) = (first.max(1), count.min(MAX_LINES));
         let lead = LEAD_LINES.min(first - 1);
-        let read = self.analysis.view.lines(&path).and_then(|mut lines| {
+        let read = Lines::open(&self.analysis.view, &path).and_then(|mut lines| {
             lines.skip_to(first - lead)?;
             lines.take((lead + count) as usize).collect()
         });
@@ -58,12 +58,12 @@ impl wit::Host for Analyst {
     }
 }
 
-impl Analyst {
+impl AnalyzerState {
     fn tail(&self, path: &str, prefix: &str, count: usize) -> io::Result<Vec<Line>> {
         let mut last = VecDeque::new();
-        for line in self.analysis.view.lines(path)? {
+        for line in Lines::open(&self.analysis.view, path)? {
             let line = line?;
-            if line.number % UNWATCHED_LINES == 0 && self.check_time().is_err() {
+            if line.number % LINES_PER_TIME_CHECK == 0 && self.check_time().is_err() {
                 break;
             }
             if line.text.starts_with(prefix) {

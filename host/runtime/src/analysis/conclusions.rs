@@ -6,8 +6,9 @@ use std::hash::Hash;
 
 use gather_report::{Diagnosis, Event, FORMAT, Health, NotChecked, Version};
 
-use super::findings::Draft;
-use super::{Analysis, evidence};
+use super::draft::Draft;
+use super::evidence;
+use super::input::Analysis;
 use crate::capability::clipped;
 
 const MOST_EVENTS: usize = 2_000;

@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
 use std::io;
 
 use gather_report::{Evidence, Finding};
-use gather_view::Line;
+use gather_view::{Line, Lines};
 
-use super::Analysis;
-use super::findings::Draft;
+use super::draft::{Citation, Draft};
+use super::input::Analysis;
 use super::redaction::LEAD_LINES;
 
 pub(super) const MOST_PER_FINDING: usize = 32;
@@ -16,24 +16,6 @@ const MOST_IN_ALL: usize = 4_096;
 const CONTEXT_LINES: u32 = 3;
 const TEXT_BYTES: usize = 2_000;
 const CONTEXT_BYTES: usize = 500;
-
-#[derive(Clone, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub(super) struct Citation {
-    pub(super) path: String,
-    line: u32,
-    /// Into the object that starts on `line`.
-    pub(super) pointer: Option<String>,
-}
-
-impl Citation {
-    pub(super) fn new(path: String, line: u32, pointer: Option<String>) -> Self {
-        Self {
-            path,
-            line,
-            pointer,
-        }
-    }
-}
 
 /// A citation of a line that does not exist is left out.
 pub(super) fn complete(mut drafts: Vec<Draft>, analysis: &Analysis) -> Vec<Finding> {
@@ -87,7 +69,8 @@ fn finding(draft: Draft, read: &HashMap<Citation, Evidence>) -> Finding {
 fn line_numbers(analysis: &Analysis, path: &str, citations: &BTreeSet<Citation>) -> Vec<u32> {
     let fields = citations.iter();
     let fields = Vec::from_iter(fields.filter_map(|it| Some((it.line, it.pointer.as_deref()?))));
-    let objects = (!fields.is_empty()).then(|| analysis.view.objects(path).ok());
+    let objects =
+        (!fields.is_empty()).then(|| gather_view::Objects::open(&analysis.view, path).ok());
     let of_fields = objects.flatten().map(|it| it.field_lines(&fields));
     let mut of_fields = of_fields.into_iter().flatten();
     let number = |it: &Citation| {
@@ -106,7 +89,7 @@ fn excerpt(
     wanted: &BTreeSet<u32>,
     excerpts: &mut HashMap<u32, Evidence>,
 ) -> io::Result<()> {
-    let (mut lines, mut window) = (analysis.view.lines(path)?, VecDeque::<Line>::new());
+    let (mut lines, mut window) = (Lines::open(&analysis.view, path)?, VecDeque::<Line>::new());
     for &number in wanted {
         let first = number.saturating_sub(LEAD_LINES);
         window.retain(|line| line.number >= first);

@@ -6,23 +6,16 @@ use gather_report::{Event, Finding, Health, Severity};
 use wasmtime::Result;
 use wasmtime::component::Resource;
 
-use super::analyst::Analyst;
-use super::evidence::{Citation, MOST_PER_FINDING};
+use super::bindings::wit::findings as wit;
+use super::draft::{Citation, Draft};
+use super::evidence::MOST_PER_FINDING;
 use super::limits;
-use super::wit::findings as wit;
+use super::state::AnalyzerState;
 use crate::budget;
 use crate::capability::clipped;
 
 /// Longer than any name in Kubernetes.
 const NAME_BYTES: usize = 512;
-
-/// A finding whose evidence has not been read yet.
-pub struct Draft {
-    pub(super) finding: Finding,
-    pub(super) nodes: BTreeSet<String>,
-    pub(super) citations: Vec<Citation>,
-    pub(super) symptoms: Vec<Draft>,
-}
 
 fn kept(text: &str) -> String {
     clipped(text).to_owned()
@@ -38,7 +31,7 @@ fn one_of(words: &[&str], word: &str) -> String {
     (*known.unwrap_or(&words[0])).to_owned()
 }
 
-impl Analyst {
+impl AnalyzerState {
     fn draft(&mut self, handle: &Resource<Draft>, text: &str) -> Result<&mut Draft> {
         self.count_detail(&[text])?;
         Ok(self.table.get_mut(handle)?)
@@ -57,7 +50,7 @@ impl Analyst {
     }
 }
 
-impl wit::HostFinding for Analyst {
+impl wit::HostFinding for AnalyzerState {
     fn new(&mut self, id: String, severity: String, title: String) -> Result<Resource<Draft>> {
         budget::count(&mut self.used.findings, limits::FINDINGS, "findings")?;
         self.count_detail(&[&id, &title])?;
@@ -144,7 +137,7 @@ impl wit::HostFinding for Analyst {
     }
 }
 
-impl wit::Host for Analyst {
+impl wit::Host for AnalyzerState {
     fn checked(&mut self, check: String) -> Result<()> {
         self.count_detail(&[&check])?;
         self.conclusions.checked(&check);

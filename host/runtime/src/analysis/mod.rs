@@ -3,62 +3,38 @@
 // The generated bindings re-export the types of resources, which must therefore be `pub`.
 #![allow(unreachable_pub)]
 
-mod analyst;
+mod bindings;
 mod bundle;
 mod conclusions;
+mod draft;
 mod evidence;
 mod findings;
+mod input;
 mod limits;
 mod objects;
 mod redaction;
+mod resources;
 mod search;
+mod state;
 
 use std::sync::Arc;
-use std::time::Duration;
 
-use gather_bundle::{HOST, Problem};
+use gather_bundle::{HOST, Problem, View};
 use gather_cluster::{Failure, Kind};
-use gather_redact::Redactor;
 use gather_report::{Diagnosis, Gap, Origin};
-use gather_view::View;
-use tokio_util::sync::CancellationToken;
 use wasmtime::component::{HasSelf, Linker};
 use wasmtime::{Engine, Store, UpdateDeadline};
 
 use crate::sandbox::{compile, engine, not_offered, stopped};
 use crate::{Plugin, budget, wasi};
-use analyst::Analyst;
 use conclusions::Conclusions;
-use redaction::Masking;
-
-mod bindings {
-    wasmtime::component::bindgen!({
-        path: "../../wit",
-        world: "analyzer",
-        imports: { default: trappable },
-        with: {
-            "gather:plugin/bundle.search": super::search::Search,
-            "gather:plugin/bundle.objects": super::objects::Objects,
-            "gather:plugin/findings.finding": super::findings::Draft,
-        },
-    });
-}
-
-use bindings::gather::plugin as wit;
+pub use input::Analysis;
+use state::AnalyzerState;
 
 pub struct Analyzer {
     pub plugin: Plugin,
     /// Why the policy does not let it run.
     pub refusal: Option<String>,
-}
-
-pub struct Analysis {
-    pub view: View,
-    /// For all that an analyzer reads and all that it concludes.
-    pub redactor: Option<Redactor>,
-    /// For each analyzer, including the time that the host takes to search for it.
-    pub plugin_timeout: Duration,
-    pub stop: CancellationToken,
 }
 
 /// Blocks. An analyzer that fails is listed as not checked, and the others still run.
@@ -88,9 +64,9 @@ fn run(
     conclusions: &mut Conclusions,
 ) -> Result<(), Failure> {
     let ready = prepare(engine, plugin)?;
-    let analyst = Analyst::new(analysis, plugin, std::mem::take(conclusions));
-    let mut store = Store::new(engine, analyst);
-    store.limiter(|analyst| &mut analyst.budget);
+    let state = AnalyzerState::new(analysis, plugin, std::mem::take(conclusions));
+    let mut store = Store::new(engine, state);
+    store.limiter(|state| &mut state.budget);
     store.set_hostcall_fuel(budget::CALL_BYTES);
     store.set_epoch_deadline(1);
     store.epoch_deadline_callback(|store| {
@@ -104,7 +80,10 @@ fn run(
     returned.map_err(|message| Kind::Failed.because(message))
 }
 
-fn prepare(engine: &Engine, plugin: &Plugin) -> Result<bindings::AnalyzerPre<Analyst>, Failure> {
+fn prepare(
+    engine: &Engine,
+    plugin: &Plugin,
+) -> Result<bindings::AnalyzerPre<AnalyzerState>, Failure> {
     let component = compile(engine, plugin)?;
     if component.get_export_index(None, "analyze").is_none() {
         return Err(Kind::Failed.because(
@@ -148,10 +127,4 @@ pub fn gaps(problems: Vec<Problem>) -> Vec<Gap> {
         message: problem.message,
     };
     problems.into_iter().map(gap).collect()
-}
-
-impl Analysis {
-    fn masking(&self) -> Masking<'_> {
-        Masking(self.redactor.as_ref())
-    }
 }

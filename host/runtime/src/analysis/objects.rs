@@ -1,29 +1,21 @@
 //! The resource `objects`: a YAML file as pages of JSON.
 
-use std::io;
-
 use wasmtime::Result;
 use wasmtime::component::Resource;
 
-use super::analyst::{Analyst, short_list};
+use super::bindings::wit::bundle as wit;
 use super::bundle::{partly_read, unreadable};
 use super::limits::PAGE_BYTES;
-use super::wit::bundle as wit;
+use super::resources::Objects;
+use super::state::{AnalyzerState, short_list};
 use crate::budget;
 
-pub struct Objects {
-    path: String,
-    reader: Result<gather_view::Objects, String>,
-    has_given_any: bool,
-    first_failure: Option<io::Error>,
-}
-
-impl wit::HostObjects for Analyst {
+impl wit::HostObjects for AnalyzerState {
     fn new(&mut self, path: String) -> Result<Resource<Objects>> {
         self.open_reader()?;
         let path = budget::short(path)?;
         let reader = self.may_read(&path)?.and_then(|()| {
-            let opened = self.analysis.view.objects(&path);
+            let opened = gather_view::Objects::open(&self.analysis.view, &path);
             opened.map_err(|cause| unreadable(&path, &cause))
         });
         Ok(self.table.push(Objects {
@@ -70,7 +62,7 @@ impl wit::HostObjects for Analyst {
     }
 }
 
-impl Analyst {
+impl AnalyzerState {
     /// One damaged object must not cost the analyzer the others, so the host reports it.
     fn end(&mut self, handle: &Resource<Objects>) -> Result<Result<(), String>> {
         let objects = self.table.get_mut(handle)?;

@@ -1,29 +1,20 @@
 //! The resource `search`: many patterns, one pass, pages of hits.
 
-use std::collections::VecDeque;
+use std::sync::Arc;
 use std::time::Instant;
 
-use gather_view::{FileHits, Patterns};
+use gather_view::FileHits;
 use wasmtime::component::Resource;
 use wasmtime::{Result, format_err};
 
-use super::analyst::{Analyst, short_list};
+use super::bindings::wit::bundle as wit;
 use super::bundle::partly_read;
 use super::limits::{PAGE_BYTES, PATTERN_BYTES, PATTERNS};
-use super::wit::bundle as wit;
+use super::resources::Search;
+use super::state::{AnalyzerState, short_list};
 use crate::budget;
 
-#[derive(Default)]
-pub struct Search {
-    /// Moves into `running` with the first page.
-    patterns: Patterns,
-    running: Option<gather_view::Search>,
-    found: VecDeque<wit::Hit>,
-    count: usize,
-    bytes: usize,
-}
-
-impl wit::HostSearch for Analyst {
+impl wit::HostSearch for AnalyzerState {
     fn new(&mut self) -> Result<Resource<Search>> {
         self.open_reader()?;
         Ok(self.table.push(Search::default())?)
@@ -63,16 +54,24 @@ impl wit::HostSearch for Analyst {
                 break;
             }
             for file in batch {
-                self.take_in(&handle, file)?;
+                self.queue_hits(&handle, file)?;
             }
         }
         let found = &mut self.table.get_mut(&handle)?.found;
         let (mut page, mut bytes) = (Vec::new(), 0);
         while bytes < PAGE_BYTES
-            && let Some(hit) = found.pop_front()
+            && let Some((path, hit)) = found.pop_front()
         {
             bytes += size_of::<wit::Hit>() + hit.first.text.len() + hit.last.text.len();
-            page.push(hit);
+            page.push(wit::Hit {
+                pattern: hit.pattern,
+                path: path.to_string(),
+                container: hit.container,
+                captures: hit.captures,
+                count: hit.count,
+                first: hit.first.into(),
+                last: hit.last.into(),
+            });
         }
         Ok(page)
     }
@@ -86,7 +85,7 @@ impl wit::HostSearch for Analyst {
     }
 }
 
-impl Analyst {
+impl AnalyzerState {
     fn next_batch(&mut self, handle: &Resource<Search>) -> Result<Vec<FileHits>> {
         let search = self.table.get_mut(handle)?;
         let mut running = match search.running.take() {
@@ -99,29 +98,21 @@ impl Analyst {
             }
         };
         let (analysis, deadline) = (&self.analysis, self.deadline);
-        let goes_on = || Instant::now() <= deadline && !analysis.stop.is_cancelled();
-        let batch = running.next_batch(&analysis.view, &goes_on);
+        let keep_going = || Instant::now() <= deadline && !analysis.stop.is_cancelled();
+        let batch = running.next_batch(&analysis.view, &keep_going);
         self.table.get_mut(handle)?.running = Some(running);
         self.check_time()?;
         Ok(batch)
     }
 
-    fn take_in(&mut self, handle: &Resource<Search>, file: FileHits) -> Result<()> {
+    fn queue_hits(&mut self, handle: &Resource<Search>, file: FileHits) -> Result<()> {
         if let Some(cause) = &file.failure {
             self.could_not_check(&partly_read(&file.path, cause))?;
         }
-        let masking = self.analysis.masking();
+        let (masking, path) = (self.analysis.masking(), Arc::<str>::from(file.path));
         let hits = file.hits.into_iter().map(|mut hit| {
             masking.hit(&mut hit);
-            wit::Hit {
-                pattern: hit.pattern,
-                path: file.path.clone(),
-                container: hit.container,
-                captures: hit.captures,
-                count: hit.count,
-                first: hit.first.into(),
-                last: hit.last.into(),
-            }
+            (path.clone(), hit)
         });
         self.table.get_mut(handle)?.found.extend(hits);
         Ok(())

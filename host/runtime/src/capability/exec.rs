@@ -3,7 +3,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
-use gather_bundle::JobKey;
+use gather_bundle::{JobKey, Request};
 use gather_cluster::{Failure, Kind, Step, Word};
 use gather_policy::{Argument, Command, shell_line};
 use wasmtime::Result;
@@ -86,7 +86,7 @@ impl Guest {
     fn add_to_batch(
         &mut self,
         handle: &Resource<Batch>,
-        request: String,
+        request: Request,
         allowed: Result<Allowed, Failure>,
         into: Resource<Sink>,
     ) -> Result<Resource<Job>> {
@@ -111,7 +111,7 @@ impl Guest {
             pod: place.map(|place| place.pod.clone()),
             container: place.map(|place| place.container.clone()),
             command: words.map(|words| shell_line(words.iter().map(String::as_str))),
-            ..self.key(budget::short(request)?)
+            ..self.key(request)
         };
         let node = Some(node).filter(|node| gather_policy::is_object_name(node));
         let (mut job, task) = self.new_job(key, node, Some(into))?;
@@ -165,7 +165,7 @@ impl wit::Host for Guest {
     fn nodes(&mut self, route: String) -> Result<Result<Vec<String>, wit::Failure>> {
         let route = budget::short(route)?;
         let nodes = self.ask(async |context| route::nodes(context, &route).await);
-        self.record_answer(format!("find {route} pods"), &nodes)?;
+        self.record_answer(Request::FindPods(route), &nodes)?;
         self.context.has_seen_own_nodes.store(true, Relaxed);
         Ok(nodes.map_err(Into::into))
     }
@@ -188,7 +188,7 @@ impl wit::Host for Guest {
                 container: way.container.container,
             }),
             Err(failure) if failure.kind == Kind::Denied => {
-                Err(self.refuse(format!("find a {route} pod"), failure)?.into())
+                Err(self.refuse(Request::FindPod(route), failure)?.into())
             }
             Err(failure) => Err(failure.into()),
         })
@@ -219,10 +219,9 @@ impl wit::HostBatch for Guest {
     ) -> Result<Resource<Job>> {
         let allowed = allow_command(&self.context, &command, &parameters);
         let given: Vec<String> = parameters.iter().map(|(k, v)| format!("{k}={v}")).collect();
-        let words = ["run", &command]
-            .into_iter()
-            .chain(given.iter().map(String::as_str));
-        self.add_to_batch(&batch, shell_line(words), allowed, into)
+        let words = [&command].into_iter().chain(&given).map(String::as_str);
+        let request = Request::Run(budget::short(shell_line(words))?);
+        self.add_to_batch(&batch, request, allowed, into)
     }
 
     fn copy(
@@ -232,7 +231,7 @@ impl wit::HostBatch for Guest {
         path: String,
         into: Resource<Sink>,
     ) -> Result<Resource<Job>> {
-        let request = shell_line(["copy", &path]);
+        let request = Request::Copy(budget::short(shell_line([&*path]))?);
         let allowed = allow_copy(&self.context, route, path);
         self.add_to_batch(&batch, request, allowed, into)
     }

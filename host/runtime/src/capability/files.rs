@@ -2,7 +2,7 @@ use std::io::Write;
 use std::sync::atomic::Ordering::Relaxed;
 
 use futures::FutureExt;
-use gather_bundle::{Bundle, OutputFile, PathError, Share};
+use gather_bundle::{Bundle, OutputFile, PathError, Request, Share};
 use gather_cluster::{Failure, Kind};
 use wasmtime::Result;
 use wasmtime::component::Resource;
@@ -52,7 +52,7 @@ impl Guest {
                 }
                 File::Open(Box::new(file))
             }
-            Err(failure) => File::Refused(self.refuse(format!("write {path}"), failure)?),
+            Err(failure) => File::Refused(self.refuse(Request::Write(path), failure)?),
         };
         Ok(self.table.push(file)?)
     }
@@ -77,7 +77,7 @@ impl Guest {
 
     /// After a failed write the file is kept as far as it got, and takes no more.
     fn refuse_file(&mut self, file: &Resource<File>, path: &str, why: Failure) -> Result<()> {
-        let failure = self.refuse(format!("write {path}"), why)?;
+        let failure = self.refuse(Request::Write(path.into()), why)?;
         *self.table.get_mut(file)? = File::Refused(failure);
         Ok(())
     }
@@ -114,7 +114,7 @@ impl wit::HostSink for Guest {
         let written = section.write_all(&bytes).and_then(|()| section.seal());
         section.finish(None, written.is_ok());
         if let Err(error) = written {
-            self.refuse("write a section".into(), error.into())?;
+            self.refuse(Request::WriteSection, error.into())?;
         }
         Ok(())
     }

@@ -30,7 +30,11 @@ impl Guest {
 
 impl wit::Host for Guest {
     fn pause(&mut self, seconds: u32) -> Result<Resource<Job>> {
-        let (job, task) = self.new_job(self.key(format!("pause for {seconds}s")), None, None)?;
+        let (job, task) = self.new_job(
+            self.key(gather_bundle::Request::Pause { seconds }),
+            None,
+            None,
+        )?;
         let context = self.context.clone();
         self.context.spawn(async move {
             let sleep = async {

@@ -1,6 +1,6 @@
 use std::sync::Arc;
 
-use gather_bundle::JobKey;
+use gather_bundle::{JobKey, Request};
 use gather_cluster::{ContainerRef, Failure, Kind, LogRequest, PodSummary, Pods, Query};
 use wasmtime::Result;
 use wasmtime::component::Resource;
@@ -83,7 +83,7 @@ impl wit::Host for Guest {
     fn companion_pods(&mut self, name: String) -> Result<Result<Vec<wit::Pod>, wit::Failure>> {
         let name = budget::short(name)?;
         let found = self.companion(&name);
-        self.record_answer(format!("find {name} pods"), &found)?;
+        self.record_answer(Request::FindPods(name), &found)?;
         Ok(found.map(|it| self.chosen_pods(&it)).map_err(Into::into))
     }
 
@@ -93,8 +93,7 @@ impl wit::Host for Guest {
     ) -> Result<Result<Vec<wit::Pod>, wit::Failure>> {
         let companion = companion.map(budget::short).transpose()?;
         let found = self.look_again(companion.as_deref());
-        let whose = companion.as_deref().unwrap_or("the target's");
-        self.record_answer(format!("look again at {whose} pods"), &found)?;
+        self.record_answer(Request::LookAgain(companion), &found)?;
         Ok(found.map(|it| self.chosen_pods(&it)).map_err(Into::into))
     }
 }
@@ -153,7 +152,7 @@ impl wit::HostLog for Guest {
         let key = JobKey {
             pod: Some(request.container.pod.clone()),
             container: Some(request.container.container.clone()),
-            ..self.key(request.describe())
+            ..self.key(crate::journal::log_request(&request))
         };
         let node = located
             .as_ref()

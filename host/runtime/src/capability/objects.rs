@@ -76,7 +76,7 @@ impl Guest {
         admits: fn(Visibility) -> Result<(), Failure>,
         work: impl FnOnce(Task, Selection) -> F,
     ) -> Result<Job> {
-        let key = self.key(query.selection.describe(format));
+        let key = self.key(query.selection.request(format));
         let (job, task) = self.new_job(key, None, into)?;
         let allowed = query.check(&self.context).and_then(admits);
         let admitted = match format {
@@ -114,7 +114,7 @@ impl Guest {
             listing.position += page.len();
             page.map(|&index| convert(list, index)).collect()
         });
-        let request = listing.job.request.to_string();
+        let request = listing.job.request.as_ref().clone();
         match page {
             Ok(page) => Ok(Ok(page)),
             Err(failure) => Ok(Err(self.refuse(request, failure)?.into())),

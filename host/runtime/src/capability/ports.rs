@@ -1,6 +1,6 @@
 use std::time::Duration;
 
-use gather_bundle::JobKey;
+use gather_bundle::{JobKey, Request};
 use gather_cluster::{ContainerRef, Failure, Kind, PortRequest};
 use wasmtime::Result;
 use wasmtime::component::Resource;
@@ -51,7 +51,11 @@ impl wit::Host for Guest {
         into: Resource<Sink>,
     ) -> Result<Resource<Job>> {
         let (pod, path) = (budget::short(pod)?, budget::short(path)?);
-        let request = format!("http {pod}:{port}{path}");
+        let request = Request::Http {
+            pod: pod.clone(),
+            port,
+            path: path.clone(),
+        };
         let allowed = self.ask(async |context| allow(context, &pod, port, path).await);
         let key = JobKey {
             pod: Some(pod),

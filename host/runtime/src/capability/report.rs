@@ -1,10 +1,9 @@
-use gather_bundle::JobRecord;
+use gather_bundle::{JobOutcome, JobRecord, Request};
 use wasmtime::Result;
 
 use super::clipped;
 use super::wit::report as wit;
 use crate::guest::Guest;
-use crate::replay::CLOCK;
 use crate::{Mode, budget, lock};
 
 impl Guest {
@@ -27,7 +26,7 @@ impl wit::Host for Guest {
     }
 
     fn now(&mut self) -> Result<i64> {
-        let (run, key) = (&self.context.run, self.key(CLOCK.to_owned()));
+        let (run, key) = (&self.context.run, self.key(Request::ReadClock));
         let first_reading = self.clock.get_or_insert_with(|| {
             let replayed = match &run.options.mode {
                 Mode::Replay(replay) => replay.clock(&key.plugin),
@@ -37,7 +36,7 @@ impl wit::Host for Guest {
             run.bundle.record_job(JobRecord {
                 key,
                 time: format!("{time:.3}"),
-                outcome: "ok".to_owned(),
+                outcome: JobOutcome::Ok,
                 ..JobRecord::default()
             });
             time.as_second()

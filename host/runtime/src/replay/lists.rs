@@ -1,12 +1,12 @@
 //! Finds the objects of a query in a recording.
 
-use gather_bundle::JobKey;
-use gather_bundle::stored::Recorded;
+use gather_bundle::{JobKey, Output, Recorded};
 use gather_cluster::{Failure, Kind, Query};
 use gather_policy::Selector;
 use serde_json::Value;
 
-use super::{Replay, result_of};
+use super::answers::{Replay, result_of};
+use crate::journal;
 
 impl Replay {
     /// A name or a label selector that was not asked for then is applied to the whole list.
@@ -39,17 +39,17 @@ impl Replay {
     }
 
     fn recorded_objects(&self, query: &Query) -> Option<Result<Vec<Value>, Failure>> {
-        let find = |request: String| {
+        let find = |output| {
             self.find(&JobKey {
-                request,
+                request: journal::object_request(query, output),
                 ..JobKey::default()
             })
         };
-        if let Some(recorded) = find(query.to_string()) {
+        if let Some(recorded) = find(Output::Objects) {
             let lines = |text: String| text.lines().map(|l| Ok(serde_json::from_str(l)?)).collect();
             return Some(self.text_of(recorded).and_then(lines));
         }
-        let yaml = self.text_of(find(format!("{query} -o yaml"))?);
+        let yaml = self.text_of(find(Output::Yaml(None))?);
         Some(yaml.and_then(|yaml| match query.name {
             Some(_) => Ok(vec![from_yaml(&yaml)?]),
             None => items_of(&yaml),

@@ -3,7 +3,7 @@
 
 use std::io::Write;
 
-use gather_bundle::{Bundle, HOST, JobKey, JobRecord};
+use gather_bundle::{Bundle, HOST, JobKey, JobOutcome, JobRecord, Output};
 use gather_cluster::{Failure, Kind};
 
 use super::scope::Scope;
@@ -22,11 +22,11 @@ pub(crate) fn lists(run: &Run) {
         let job = JobRecord {
             key: JobKey {
                 plugin: HOST.to_owned(),
-                request: query.to_string(),
+                request: crate::journal::object_request(&query, Output::Objects),
                 ..JobKey::default()
             },
             time: run.bundle.now(),
-            outcome: "ok".to_owned(),
+            outcome: JobOutcome::Ok,
             ..JobRecord::default()
         };
         match list {
@@ -36,7 +36,7 @@ pub(crate) fn lists(run: &Run) {
             // It is in the journal already, under the plugin that asked.
             Err(failure) if failure.kind == Kind::Denied => {}
             Err(failure) => run.bundle.record_job(JobRecord {
-                outcome: failure.kind.as_str().to_owned(),
+                outcome: crate::journal::outcome(Some(&failure)),
                 message: Some(failure.message),
                 ..job
             }),

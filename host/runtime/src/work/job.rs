@@ -6,19 +6,19 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use futures::FutureExt;
 use futures::channel::oneshot;
 use futures::future::Shared;
-use gather_bundle::{JobKey, JobRecord, Share};
+use gather_bundle::{JobKey, JobRecord, Request, Share};
 use gather_cluster::{Failure, Kind};
 
 use crate::choice::{in_other_shard, is_out_of_scope};
 use crate::context::Context;
-use crate::replay::record;
+use crate::replay::{Replay, record};
 use crate::work::sink::{Capture, Sink};
 use crate::{DRY_RUN, Mode};
 
 #[derive(Clone)]
 #[allow(unreachable_pub)]
 pub struct Job {
-    pub(crate) request: Arc<str>,
+    pub(crate) request: Arc<Request>,
     pub(crate) is_of_node: bool,
     /// Set while the job is in a batch that the guest has yet to start.
     pub(crate) held_back: Option<Arc<AtomicBool>>,
@@ -92,7 +92,7 @@ impl Task {
         context.progress.started.fetch_add(1, Relaxed);
         let (sender, receiver) = oneshot::channel();
         let job = Job {
-            request: key.request.as_str().into(),
+            request: Arc::new(key.request.clone()),
             is_of_node: node.is_some(),
             held_back: None,
             outcome: receiver.shared(),
@@ -148,9 +148,21 @@ impl Task {
         match &context.run.options.mode {
             Mode::Live => return Some((task, work)),
             Mode::DryRun => task.finish_now(Err(Kind::Declined.because(DRY_RUN)).into()),
-            Mode::Replay(replay) => replay.answer(task),
+            Mode::Replay(replay) => task.replay(replay),
         }
         None
+    }
+
+    fn replay(mut self, replay: &Replay) {
+        let context = &self.context;
+        let redacted = context.run.bundle.redact_key(self.key.clone());
+        let version = context.is_built_in.then_some(&*context.manifest.version);
+        let answer = replay.answer(&redacted, &self.key, version, &mut self.sink);
+        self.finish_now(Outcome {
+            exit_code: answer.exit_code,
+            diagnostics: answer.diagnostics,
+            ..answer.result.into()
+        });
     }
 
     /// The last job of a file hashes and compresses it, which is no work for an async thread.
@@ -189,7 +201,7 @@ impl Task {
         if let Err(failure) = &mut outcome.result {
             failure.message = bundle.redact(&failure.message).into_owned();
             if !matches!(self.sink, Sink::Refused(_)) {
-                context.report(&self.key.request, self.node.as_deref(), failure);
+                context.report(&self.key.request.to_string(), self.node.as_deref(), failure);
             }
         }
 
@@ -198,7 +210,7 @@ impl Task {
             key: self.key,
             node: self.node,
             time: bundle.now(),
-            outcome: failure.map_or("ok", |f| f.kind.as_str()).to_owned(),
+            outcome: crate::journal::outcome(failure),
             message: failure.map(|failure| failure.message.clone()),
             exit_code: outcome.exit_code,
             diagnostics: outcome.diagnostics.clone(),

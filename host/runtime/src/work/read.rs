@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 use std::sync::{Arc, OnceLock};
 
+use gather_bundle::{ChosenNames, Output, Request};
 use gather_cluster::{Failure, List, Query};
-use sha2::{Digest, Sha256};
 
 use crate::Options;
 use crate::context::Context;
@@ -28,19 +28,15 @@ pub(crate) enum Format {
 }
 
 impl Selection {
-    /// In the manner of kubectl's arguments. Two requests that print the same read the same.
-    pub(crate) fn describe(&self, format: Format) -> String {
+    pub(crate) fn request(&self, format: Format) -> Request {
+        let chosen = self.only.as_deref().map(ChosenNames::of);
         let output = match format {
-            Format::Objects => return self.query.to_string(),
-            Format::Yaml => "yaml",
-            Format::Table { wide: true } => "wide",
-            Format::Table { wide: false } => "table",
+            Format::Objects => Output::Objects,
+            Format::Yaml => Output::Yaml(chosen),
+            Format::Table { wide: true } => Output::Wide(chosen),
+            Format::Table { wide: false } => Output::Table(chosen),
         };
-        let chosen = self.only.as_ref().map(|names| {
-            let digest = Sha256::digest(format!("{names:?}"));
-            format!(" ({} by name, {})", names.len(), hex::encode(&digest[..4]))
-        });
-        format!("{} -o {output}{}", self.query, chosen.unwrap_or_default())
+        crate::journal::object_request(&self.query, output)
     }
 
     fn keeps(&self, name: &str) -> bool {

@@ -6,7 +6,7 @@ use crate::Snapshot;
 use crate::json::Json;
 use crate::kinds::Kind;
 use crate::reply::{Answer, Reply};
-use crate::store::Scope;
+use crate::scope::Scope;
 
 /// `get all` asks only for kinds that the bundle has, or it would fail. So that it does not pass
 /// over the rest in silence, it also asks for the one kind of this group, whose answer is a warning.
@@ -58,7 +58,7 @@ pub(super) fn groups(snapshot: &Snapshot) -> Reply {
 pub(super) fn resources(snapshot: &Snapshot, group: &str, version: &str) -> Answer {
     let mut kinds = advertised(snapshot);
     kinds.retain(|(kind, _)| kind.group == group && kind.version == version);
-    let (first, _) = kinds.first().ok_or_else(super::no_such_path)?;
+    let (first, _) = kinds.first().ok_or_else(Reply::no_such_path)?;
     let resources = kinds.iter().map(|(kind, in_all)| {
         json!({
             "name": kind.plural, "singularName": kind.name.to_lowercase(), "kind": kind.name,

@@ -3,7 +3,7 @@
 use jiff::SignedDuration;
 use serde_json::Value;
 
-use super::Request;
+use super::request::Request;
 use crate::json::Json;
 use crate::log_text::{LogText, Shape};
 use crate::reply::{Answer, Reply, TEXT};

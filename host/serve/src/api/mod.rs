@@ -3,9 +3,8 @@
 mod discovery;
 mod logs;
 mod objects;
+mod request;
 
-use std::collections::HashMap;
-use std::str::FromStr;
 use std::sync::Arc;
 
 use http::Method;
@@ -15,18 +14,12 @@ use percent_encoding::percent_decode_str;
 
 use crate::Snapshot;
 use crate::reply::{Answer, Reply, TEXT};
+use request::Request;
 
 const READ_ONLY: &str = "this is a bundle that gather serves, so nothing can be changed";
 const NOTHING_RUNS: &str =
     "this is a bundle that gather serves, so there is no container or port to connect to";
 const CONNECTIONS: [&str; 4] = ["exec", "attach", "portforward", "proxy"];
-
-struct Request<'a> {
-    snapshot: &'a Arc<Snapshot>,
-    is_read: bool,
-    wants_table: bool,
-    options: HashMap<String, String>,
-}
 
 pub(crate) fn answer(snapshot: &Arc<Snapshot>, parts: &Parts) -> Reply {
     let accept = parts.headers.get(ACCEPT).and_then(|a| a.to_str().ok());
@@ -60,7 +53,7 @@ fn route(request: &Request<'_>, path: &[&str]) -> Answer {
         ["version"] => discovery::version(snapshot),
         ["openapi", "v2"] => Ok(discovery::no_schemas()),
         ["healthz" | "livez" | "readyz"] => Ok(Reply::streamed(TEXT, |out| write!(out, "ok"))),
-        _ => Err(no_such_path()),
+        _ => Err(Reply::no_such_path()),
     }
 }
 
@@ -83,7 +76,7 @@ fn within_group(request: &Request<'_>, group: &str, version: &str, path: &[&str]
         let kind = &collection.kind;
         kind.group == group && kind.version == version && kind.plural == path[0]
     });
-    let collection = collection.ok_or_else(no_such_path)?;
+    let collection = collection.ok_or_else(Reply::no_such_path)?;
     let namespace = namespace.filter(|_| collection.kind.namespaced);
     match path {
         [_] => objects::list(request, collection, namespace),
@@ -92,28 +85,6 @@ fn within_group(request: &Request<'_>, group: &str, version: &str, path: &[&str]
             request,
             &objects::find(request, collection, namespace, name)?,
         ),
-        _ => Err(no_such_path()),
-    }
-}
-
-fn no_such_path() -> Reply {
-    Reply::not_found("the bundle has nothing at this path of the API")
-}
-
-impl Request<'_> {
-    fn text(&self, option: &str) -> &str {
-        self.options.get(option).map_or("", String::as_str)
-    }
-
-    fn is_on(&self, option: &str) -> bool {
-        matches!(self.text(option), "true" | "1")
-    }
-
-    fn parsed<T: FromStr>(&self, option: &str) -> Result<Option<T>, Reply> {
-        let Some(text) = self.options.get(option) else {
-            return Ok(None);
-        };
-        let invalid = |_| Reply::bad_request(&format!("{text:?} is no valid {option}"));
-        text.parse().map(Some).map_err(invalid)
+        _ => Err(Reply::no_such_path()),
     }
 }

@@ -7,13 +7,14 @@ use std::time::Duration;
 use gather_policy::Selector;
 use serde_json::{Value, json};
 
-use super::Request;
+use super::request::Request;
 use crate::Snapshot;
-use crate::coverage::shortfall;
 use crate::fields::Term;
 use crate::kinds::Kind;
 use crate::reply::{Answer, JSON, Reply};
-use crate::store::{Collection, Place, Scope};
+use crate::scope::Scope;
+use crate::shortfall::shortfall;
+use crate::store::{Collection, Place};
 use crate::table::Table;
 
 /// Any but "" and "0", with which a watch asks for the present objects first.

@@ -5,8 +5,9 @@ use std::io;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
+use super::described_nodes;
 use super::description::{Description, leading_cells, word_and_message};
-use super::{Loader, described_nodes};
+use super::loader::Loader;
 use crate::age;
 use crate::coverage::Part;
 use crate::json::Json;
@@ -26,7 +27,7 @@ pub(super) fn load(loader: &mut Loader<'_>, namespace: &str, now: Timestamp) -> 
         let Some(&(_, resource, kind, api_version)) = subject else {
             continue;
         };
-        for description in Description::each(loader.lines(path)) {
+        for description in Description::each(loader.view.trimmed_lines(path)) {
             let name = description.value("Name");
             let mut subject = json!({"kind": kind, "apiVersion": api_version, "name": name});
             let home = if kind == "Node" { "default" } else { namespace };
@@ -47,7 +48,7 @@ pub(super) fn load(loader: &mut Loader<'_>, namespace: &str, now: Timestamp) -> 
     }
     if found {
         let words = "those in its *.descr files, with times worked out from their ages";
-        loader.note("events", Part::Some(words.to_owned()));
+        loader.note("events", Part::Partial(words.to_owned()));
     }
     Ok(())
 }

@@ -6,8 +6,8 @@ use std::io;
 use jiff::Timestamp;
 use serde_json::{Map, Value, json};
 
-use super::Loader;
 use super::description::{Description, cells, leading_cells, word_and_message};
+use super::loader::Loader;
 use crate::age;
 use crate::coverage::Part;
 use crate::store::OUTLINE;
@@ -30,7 +30,7 @@ const SYSTEM_INFO: [(&str, &str); 10] = [
 
 pub(super) fn load(loader: &mut Loader<'_>) -> io::Result<()> {
     let mut has_leases = false;
-    for description in Description::each(loader.lines(DESCRIPTIONS)) {
+    for description in Description::each(loader.view.trimmed_lines(DESCRIPTIONS)) {
         loader.add(&node(&description), None)?;
         if let Some(lease) = lease(&description) {
             loader.add(&lease, None)?;
@@ -40,7 +40,7 @@ pub(super) fn load(loader: &mut Loader<'_>) -> io::Result<()> {
     if has_leases {
         loader.note(
             LEASES,
-            Part::Some(format!("what {DESCRIPTIONS} says of them")),
+            Part::Partial(format!("what {DESCRIPTIONS} says of them")),
         );
     }
     Ok(())
@@ -49,11 +49,11 @@ pub(super) fn load(loader: &mut Loader<'_>) -> io::Result<()> {
 /// The script describes only nodes that the operator has labelled, and any file may be missing.
 pub(super) fn load_undescribed(loader: &mut Loader<'_>, now: Timestamp) -> io::Result<()> {
     let mut nodes: BTreeMap<String, Value> = BTreeMap::new();
-    for row in loader.lines("gpu_nodes.status").skip(1) {
+    for row in loader.view.trimmed_lines("gpu_nodes.status").skip(1) {
         nodes.extend(listed_node(&row, now));
     }
     let mut name = String::new();
-    for line in loader.lines("gpu_nodes.labels") {
+    for line in loader.view.trimmed_lines("gpu_nodes.labels") {
         match line.strip_prefix("- ").map(|label| label.split_once('=')) {
             Some(Some((key, value))) => {
                 nodes.entry(name.clone()).or_default()["metadata"]["labels"][key] = value.into();
@@ -76,7 +76,7 @@ pub(super) fn load_undescribed(loader: &mut Loader<'_>, now: Timestamp) -> io::R
         .is_some_and(|nodes| nodes.count() > 0)
         && let Some(coverage) = loader.store.coverage("nodes")
     {
-        coverage.add(Part::Some(
+        coverage.add(Part::Partial(
             "those with a GPU, rebuilt from the text of gpu_nodes.*".to_owned(),
         ));
         coverage.rebuilt = true;

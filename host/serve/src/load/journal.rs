@@ -1,12 +1,12 @@
 //! What the journal says was asked of the cluster, and where the answers went.
 
-use gather_bundle::{HOST, JOURNAL, JobRecord};
+use gather_bundle::{HOST, JobOutcome, JobRecord, Output, Request};
 use gather_policy::Selector;
 use jiff::Timestamp;
 
-use super::Loader;
+use super::loader::Loader;
 use crate::fields::Term;
-use crate::store::Scope;
+use crate::scope::Scope;
 
 #[derive(Default)]
 pub(super) struct Journal {
@@ -39,57 +39,50 @@ pub(super) enum Outcome {
 /// Logs go straight into the loader's index.
 pub(super) fn read(loader: &mut Loader<'_>) -> Journal {
     let mut journal = Journal::default();
-    for line in loader.lines(JOURNAL) {
-        // No other entry has an outcome.
-        let Ok(job) = serde_json::from_str::<JobRecord>(&line) else {
-            continue;
-        };
-        match job.key.request.split(' ').next() {
-            // That says something of the plugin that asked, and nothing of the cluster.
-            _ if job.outcome == "denied" => {}
-            Some("logs") => loader.logs.add(job),
-            Some("get") => journal.lists.extend(list_job(job)),
-            _ if job.key.request == "read the clock" => journal.clock = job.time.parse().ok(),
+    for job in loader.view.jobs() {
+        match &job.key.request {
+            // A denial is about the plugin that asked, and says nothing about the cluster.
+            _ if job.outcome == JobOutcome::Denied => {}
+            Request::Logs(_) => loader.logs.add(job),
+            Request::Get(..) => journal.lists.extend(list_job(job)),
+            Request::ReadClock => journal.clock = job.time.parse().ok(),
             _ => {}
         }
     }
     journal
 }
 
-/// Reads `get RESOURCE[/NAME] [-n NAMESPACE] [-l LABELS] [--field-selector FIELDS] [-o FORMAT]`.
+/// Returns `None` for a job that shows nothing about which objects the cluster had.
 fn list_job(job: JobRecord) -> Option<ListJob> {
-    let mut rest = job.key.request.strip_prefix("get ")?;
-    let mut cut = |flag: &str| {
-        let (before, value) = rest.rsplit_once(flag)?;
-        rest = before;
-        Some(value)
+    let Request::Get(query, output) = job.key.request else {
+        return None;
     };
-    let [format, fields, labels, namespace, name] =
-        [" -o ", " --field-selector ", " -l ", " -n ", "/"].map(&mut cut);
-
+    let given = |text: String| (!text.is_empty()).then_some(text);
+    let name = given(query.name);
     let mut scope = Scope {
-        namespace: namespace.map(String::from),
-        labels: labels
-            .map(|l| Selector::try_from(l.to_owned()))
+        namespace: given(query.namespace),
+        labels: given(query.labels)
+            .map(Selector::try_from)
             .transpose()
             .ok()?,
-        fields: Term::parse_all(fields.unwrap_or_default()).ok()?,
+        fields: Term::parse_all(&query.fields).ok()?,
     };
-    scope.fields.extend(name.map(Term::named));
-    let message = job.message.unwrap_or_else(|| job.outcome.clone());
-    let outcome = match (job.outcome.as_str(), job.file, format) {
-        ("ok", Some(file), Some(format)) if format.starts_with("yaml") => Outcome::Yaml {
+    scope.fields.extend(name.as_deref().map(Term::named));
+    let outcome = match (job.outcome, job.file, output) {
+        (JobOutcome::Ok, Some(file), Output::Yaml(chosen)) => Outcome::Yaml {
             file,
-            whole: format == "yaml",
+            whole: chosen.is_none(),
         },
-        ("ok", Some(file), None) if job.key.plugin == HOST => Outcome::Recorded { file },
-        ("ok", ..) => return None,
-        ("absent", ..) if name.is_some() => Outcome::NoSuchObject,
-        ("absent", ..) => Outcome::NoSuchKind,
-        _ => Outcome::Failed(message),
+        (JobOutcome::Ok, Some(file), Output::Objects) if job.key.plugin == HOST => {
+            Outcome::Recorded { file }
+        }
+        (JobOutcome::Ok, ..) => return None,
+        (JobOutcome::Absent, ..) if name.is_some() => Outcome::NoSuchObject,
+        (JobOutcome::Absent, ..) => Outcome::NoSuchKind,
+        (failure, ..) => Outcome::Failed(job.message.unwrap_or_else(|| failure.into())),
     };
     Some(ListJob {
-        resource: rest.to_owned(),
+        resource: query.resource,
         scope,
         outcome,
     })

@@ -3,12 +3,14 @@
 use std::collections::HashMap;
 use std::io;
 
+use gather_view::Objects;
 use serde_json::{Value, json};
 
-use super::Loader;
 use super::journal::{ListJob, Outcome};
+use super::loader::Loader;
 use crate::coverage::Part;
-use crate::store::{OUTLINE, Scope};
+use crate::scope::Scope;
+use crate::store::OUTLINE;
 
 const POD_OUTLINE: &str = "only a few of this pod's fields were recorded";
 
@@ -62,7 +64,7 @@ pub(super) fn load(loader: &mut Loader<'_>, jobs: &[ListJob]) -> io::Result<()> 
 }
 
 fn load_yaml(loader: &mut Loader<'_>, path: &str, resource: Option<&str>) -> io::Result<()> {
-    let objects = match loader.view.objects(path) {
+    let objects = match Objects::open(loader.view, path) {
         Ok(objects) => objects,
         Err(error) => {
             loader.faults.push(format!("{path}: {error}"));
@@ -93,7 +95,7 @@ fn load_yaml(loader: &mut Loader<'_>, path: &str, resource: Option<&str>) -> io:
 fn load_recorded(loader: &mut Loader<'_>, path: &str, resource: &str) -> io::Result<Abridged> {
     let mut abridged = Abridged::default();
     let mut whole = loader.view.file(path).is_some_and(|file| file.complete);
-    for line in loader.lines(path) {
+    for line in loader.view.trimmed_lines(path) {
         let Ok(mut object @ Value::Object(_)) = serde_json::from_str(&line) else {
             whole = false;
             continue;
@@ -130,7 +132,7 @@ fn note(loader: &mut Loader<'_>, job: &ListJob, abridged: &Abridged) {
             coverage.add(recorded_part(&job.resource, job.scope.clone(), abridged));
         }
         Outcome::Yaml { file, .. } | Outcome::Recorded { file } => {
-            coverage.add(Part::Some(format!("those in {file}")));
+            coverage.add(Part::Partial(format!("those in {file}")));
         }
         Outcome::NoSuchKind => coverage.absent = true,
         Outcome::NoSuchObject => {}

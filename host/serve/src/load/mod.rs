@@ -5,25 +5,22 @@ mod described_nodes;
 mod description;
 mod journal;
 mod lists;
+mod loader;
 mod script;
 
 use std::collections::BTreeSet;
-use std::io::{self, BufRead, Read};
-use std::iter;
+use std::io;
 use std::path::Path;
 
-use gather_view::View;
+use gather_bundle::View;
 use jiff::Timestamp;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::ServeError;
 use crate::coverage::Part;
-use crate::json::Json;
 use crate::log_index::LogIndex;
 use crate::store::{OUTLINE, Store};
-
-/// Several times the largest object that a cluster stores.
-const LINE_BYTES: u64 = 16 << 20;
+use loader::Loader;
 
 /// A cluster as a bundle shows it.
 pub struct Snapshot {
@@ -36,17 +33,6 @@ pub struct Snapshot {
     pub namespace: Option<String>,
     /// A sentence for each file that should have given objects, and did not give all.
     pub faults: Vec<String>,
-}
-
-struct Loader<'a> {
-    view: &'a View,
-    store: Store,
-    logs: LogIndex,
-    /// The last moment that the objects speak of.
-    latest: Option<Timestamp>,
-    /// The files that gave all their objects.
-    read_whole: BTreeSet<String>,
-    faults: Vec<String>,
 }
 
 impl Snapshot {
@@ -130,25 +116,6 @@ impl Loader<'_> {
         Ok((time, namespace))
     }
 
-    fn add(&mut self, object: &Value, resource: Option<&str>) -> io::Result<()> {
-        let times = [
-            &object["metadata"]["creationTimestamp"],
-            &object["lastTimestamp"],
-            &object["spec"]["renewTime"],
-        ];
-        self.latest = times
-            .iter()
-            .map(|time| time.time())
-            .fold(self.latest, Option::max);
-        self.store.add(object, resource)
-    }
-
-    fn note(&mut self, resource: &str, part: Part) {
-        if let Some(coverage) = self.store.coverage(resource) {
-            coverage.add(part);
-        }
-    }
-
     /// After any "not found", kubectl asks for the namespace, and blames that if it is missing.
     fn add_namespaces(&mut self) -> io::Result<()> {
         let in_use = self.store.collections.iter().flat_map(|c| c.namespaces());
@@ -156,7 +123,7 @@ impl Loader<'_> {
         if !in_use.is_empty() {
             self.note(
                 "namespaces",
-                Part::Some("the names that its objects mention".to_owned()),
+                Part::Partial("the names that its objects mention".to_owned()),
             );
         }
         for name in in_use {
@@ -166,15 +133,5 @@ impl Loader<'_> {
             self.store.add(&namespace, None)?;
         }
         Ok(())
-    }
-
-    /// The lines of a text file, or none if there is no such file.
-    fn lines(&self, path: &str) -> impl Iterator<Item = String> + use<> {
-        let mut file = self.view.read(path).ok();
-        iter::from_fn(move || {
-            let mut line = Vec::new();
-            let read = file.as_mut()?.take(LINE_BYTES).read_until(b'\n', &mut line);
-            (read.ok()? > 0).then(|| String::from_utf8_lossy(&line).trim_end().to_owned())
-        })
     }
 }

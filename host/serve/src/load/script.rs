@@ -1,12 +1,13 @@
 //! What a bundle of must-gather.sh's says only through its file names.
 
+use gather_view::Objects;
 use jiff::Timestamp;
 
-use super::Loader;
+use super::loader::Loader;
 use crate::age;
 use crate::coverage::Part;
 use crate::json::Json;
-use crate::store::Scope;
+use crate::scope::Scope;
 
 /// Each list's file, its kind, and whether it covers only the operator's namespace.
 const LISTS: [(&str, &str, bool); 6] = [
@@ -30,7 +31,7 @@ pub(super) fn namespace(loader: &Loader<'_>) -> Option<String> {
         "gpu_operand_ds.yaml",
     ];
     files.iter().find_map(|file| {
-        let (_, first) = loader.view.objects(file).ok()?.next()?.ok()?;
+        let (_, first) = Objects::open(loader.view, file).ok()?.next()?.ok()?;
         first["metadata"]["namespace"].as_str().map(String::from)
     })
 }
@@ -39,9 +40,7 @@ pub(super) fn namespace(loader: &Loader<'_>) -> Option<String> {
 pub(super) fn operator(loader: &Loader<'_>, namespace: &str) -> Option<String> {
     let named = || {
         Some(
-            loader
-                .view
-                .objects("gpu_operator_pod.yaml")
+            Objects::open(loader.view, "gpu_operator_pod.yaml")
                 .ok()?
                 .next()?
                 .ok()?
@@ -92,7 +91,8 @@ pub(super) fn time_of_pod_table(loader: &Loader<'_>, namespace: &str) -> Option<
         created.checked_add(age::parse(age)?).ok()
     };
     loader
-        .lines("gpu_operand_pods.status")
+        .view
+        .trimmed_lines("gpu_operand_pods.status")
         .filter_map(time_of_row)
         .max()
 }

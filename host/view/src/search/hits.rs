@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use crate::{LINE_BYTES, Line};
+use crate::lines::{LINE_BYTES, Line};
 
 const MAX_HITS_PER_PATTERN: u16 = 256;
 const MAX_CAPTURE_BYTES: usize = 1 << 10;

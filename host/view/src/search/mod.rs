@@ -6,31 +6,29 @@
 mod hits;
 mod literals;
 mod patterns;
+mod prefilter;
 mod prefix;
 mod scan;
-mod sieve;
 
 use std::io;
 use std::num::NonZero;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::thread;
 
+use gather_bundle::View;
+
 pub use hits::Hit;
 pub use patterns::Patterns;
+use prefilter::Prefilter;
+pub use scan::KeepGoing;
 use scan::{BLOCK_BYTES, Scan};
-use sieve::Sieve;
-
-use crate::View;
 
 /// No further file is begun once the hits of a batch take this much.
 const BATCH_BYTES: usize = 8 << 20;
 
-/// Asked often; a search ends soon after it says no.
-pub type GoesOn<'a> = dyn Fn() -> bool + Sync + 'a;
-
 pub struct Search {
     patterns: Patterns,
-    sieve: Sieve,
+    prefilter: Prefilter,
     paths: Vec<String>,
     done: usize,
     threads: usize,
@@ -47,7 +45,7 @@ pub struct FileHits {
 impl Search {
     pub fn new(patterns: Patterns, paths: Vec<String>) -> Result<Self, String> {
         Ok(Self {
-            sieve: Sieve::of(&patterns)?,
+            prefilter: Prefilter::of(&patterns)?,
             patterns,
             paths,
             done: 0,
@@ -56,16 +54,17 @@ impl Search {
     }
 
     /// The next files that have hits or failed, in the order given. None are left if it is empty.
-    pub fn next_batch(&mut self, view: &View, goes_on: &GoesOn<'_>) -> Vec<FileHits> {
+    pub fn next_batch(&mut self, view: &View, keep_going: &KeepGoing<'_>) -> Vec<FileHits> {
         let (next, bytes) = (AtomicUsize::new(self.done), AtomicUsize::new(0));
         let work = || {
             let (mut block, mut results) = (vec![0; BLOCK_BYTES], Vec::new());
-            while bytes.load(Relaxed) < BATCH_BYTES && goes_on() {
+            while bytes.load(Relaxed) < BATCH_BYTES && keep_going() {
                 let position = next.fetch_add(1, Relaxed);
                 let Some(path) = self.paths.get(position) else {
                     break;
                 };
-                let Some(mut scan) = Scan::new(&self.patterns, &self.sieve, path, goes_on) else {
+                let Some(mut scan) = Scan::new(&self.patterns, &self.prefilter, path, keep_going)
+                else {
                     continue;
                 };
                 let text = view.read(path);

@@ -9,7 +9,7 @@ const MAX_COMPILED_BYTES: usize = 2 << 20;
 /// For each pattern on each core, and only once lines have been tried on it.
 const MAX_CACHE_BYTES: usize = 256 << 10;
 const MAX_GROUPS: usize = 32;
-/// About what the sieve takes for each byte of a literal.
+/// About what the prefilter takes for each byte of a literal.
 const LITERAL_COST: usize = 512;
 /// About what a glob's automaton takes for each byte of the glob.
 const GLOB_COST: usize = 256;
@@ -82,7 +82,7 @@ impl Patterns {
     }
 
     /// For each pattern, whether it is meant for this file.
-    pub(super) fn meant_for(&self, path: &str) -> Vec<bool> {
+    pub(super) fn applies_to(&self, path: &str) -> Vec<bool> {
         let scopes = Vec::from_iter(self.scopes.iter().map(|(_, set)| set.is_match(path)));
         self.each.iter().map(|it| scopes[it.scope]).collect()
     }

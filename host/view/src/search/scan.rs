@@ -8,28 +8,31 @@ use regex_automata::util::captures::Captures;
 
 use super::hits::Hits;
 use super::patterns::Patterns;
-use super::sieve::Sieve;
-use super::{GoesOn, prefix};
+use super::prefilter::Prefilter;
+use super::prefix;
 use crate::lines::without_ending;
 
 pub(super) const BLOCK_BYTES: usize = 128 << 10;
 /// A line longer than a block is searched in pieces that share this much.
 const OVERLAP_BYTES: usize = 4 << 10;
 /// How much text the regular expressions get between two looks at the clock.
-const UNWATCHED_BYTES: usize = 64 << 10;
+const BYTES_PER_TIME_CHECK: usize = 64 << 10;
+
+/// Asked often; a search ends soon after it says no.
+pub type KeepGoing<'a> = dyn Fn() -> bool + Sync + 'a;
 
 pub(super) struct Scan<'a> {
     patterns: &'a Patterns,
-    sieve: &'a Sieve,
-    goes_on: &'a GoesOn<'a>,
-    meant: Vec<bool>,
+    prefilter: &'a Prefilter,
+    keep_going: &'a KeepGoing<'a>,
+    applies: Vec<bool>,
     /// The patterns without a literal.
-    unsieved: Vec<u32>,
+    unfiltered: Vec<u32>,
     /// Of the line at the start of the block.
     number: u32,
     /// Of a line that began in an earlier block.
     continued_container: Option<String>,
-    unwatched_bytes: usize,
+    bytes_since_time_check: usize,
     pub(super) hits: Hits,
 }
 
@@ -37,23 +40,23 @@ impl<'a> Scan<'a> {
     /// `None` if no pattern is meant for this file.
     pub(super) fn new(
         patterns: &'a Patterns,
-        sieve: &'a Sieve,
+        prefilter: &'a Prefilter,
         path: &str,
-        goes_on: &'a GoesOn<'a>,
+        keep_going: &'a KeepGoing<'a>,
     ) -> Option<Self> {
-        let meant = patterns.meant_for(path);
-        let unsieved = (0..).zip(&patterns.each);
-        let unsieved = unsieved.filter(|(n, it)| meant[*n as usize] && it.literals.is_none());
-        let unsieved = unsieved.map(|(number, _)| number).collect();
-        meant.contains(&true).then(|| Self {
+        let applies = patterns.applies_to(path);
+        let unfiltered = (0..).zip(&patterns.each);
+        let unfiltered = unfiltered.filter(|(n, it)| applies[*n as usize] && it.literals.is_none());
+        let unfiltered = unfiltered.map(|(number, _)| number).collect();
+        applies.contains(&true).then(|| Self {
             patterns,
-            sieve,
-            goes_on,
-            meant,
-            unsieved,
+            prefilter,
+            keep_going,
+            applies,
+            unfiltered,
             number: 1,
             continued_container: None,
-            unwatched_bytes: 0,
+            bytes_since_time_check: 0,
             hits: Hits::default(),
         })
     }
@@ -61,7 +64,7 @@ impl<'a> Scan<'a> {
     pub(super) fn run(&mut self, input: &mut dyn Read, block: &mut [u8]) -> io::Result<()> {
         let mut filled = 0;
         loop {
-            self.look_at_clock()?;
+            self.check_time()?;
             let count = input.read(&mut block[filled..])?;
             if count == 0 {
                 return self.lines(&block[..filled]);
@@ -94,18 +97,18 @@ impl<'a> Scan<'a> {
             let start = memrchr(b'\n', &text[..at]).map_or(0, |newline| newline + 1);
             start..memchr(b'\n', &text[at..]).map_or(text.len(), |newline| at + newline + 1)
         };
-        let mut found = self.sieve.sightings(text).into_iter().peekable();
+        let mut found = self.prefilter.matches(text).into_iter().peekable();
         let (mut done, mut candidates) = (0, Vec::new());
         loop {
             let line: Range<usize> = match found.peek() {
-                _ if !self.unsieved.is_empty() && done < text.len() => line_around(done),
+                _ if !self.unfiltered.is_empty() && done < text.len() => line_around(done),
                 Some(literal) => line_around(literal.last_byte),
                 None => break,
             };
-            candidates.clone_from(&self.unsieved);
+            candidates.clone_from(&self.unfiltered);
             while let Some(literal) = found.next_if(|literal| literal.last_byte < line.end) {
-                for pattern in self.sieve.patterns(literal) {
-                    if self.meant[pattern as usize] && !candidates.contains(&pattern) {
+                for pattern in self.prefilter.patterns(literal) {
+                    if self.applies[pattern as usize] && !candidates.contains(&pattern) {
                         candidates.push(pattern);
                     }
                 }
@@ -135,9 +138,9 @@ impl<'a> Scan<'a> {
             None => prefix::split(&line),
         };
         for &pattern in candidates {
-            self.unwatched_bytes += message.len() + 1;
-            if self.unwatched_bytes > UNWATCHED_BYTES {
-                self.look_at_clock()?;
+            self.bytes_since_time_check += message.len() + 1;
+            if self.bytes_since_time_check > BYTES_PER_TIME_CHECK {
+                self.check_time()?;
             }
             let regex = &self.patterns.each[pattern as usize].regex;
             if !regex.is_match(message) {
@@ -162,9 +165,9 @@ impl<'a> Scan<'a> {
         }
     }
 
-    fn look_at_clock(&mut self) -> io::Result<()> {
-        self.unwatched_bytes = 0;
-        match (self.goes_on)() {
+    fn check_time(&mut self) -> io::Result<()> {
+        self.bytes_since_time_check = 0;
+        match (self.keep_going)() {
             true => Ok(()),
             false => Err(ErrorKind::TimedOut.into()),
         }

@@ -4,7 +4,8 @@
 
 use std::io::{self, ErrorKind};
 
-use crate::decode::Text;
+use gather_bundle::Text;
+
 use crate::lines::{read_clipped, without_ending};
 
 /// The API server takes no object of more than 3 MiB; this leaves room for a list in JSON.

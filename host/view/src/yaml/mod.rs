@@ -6,9 +6,9 @@ mod parse;
 
 use std::io::{self, ErrorKind};
 
+use gather_bundle::View;
 use serde_json::Value;
 
-use crate::decode::Text;
 use chunks::{Chunk, Chunks};
 use keep::Keep;
 use parse::Document;
@@ -25,13 +25,14 @@ pub struct Objects {
 }
 
 impl Objects {
-    pub(crate) fn new(text: Text) -> Self {
-        Self {
-            chunks: Chunks::new(text),
+    /// Opens a file that holds a YAML list, or a single object.
+    pub fn open(view: &View, path: &str) -> io::Result<Self> {
+        Ok(Self {
+            chunks: Chunks::new(view.read(path)?),
             keep: Keep::All,
             saw_chunk: false,
             has_ended: false,
-        }
+        })
     }
 
     /// From now on, keeps only what these JSON pointers lead to. `*` is every item of an array.

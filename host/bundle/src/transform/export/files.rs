@@ -1,13 +1,13 @@
 //! Rewrites one file and its record.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::io::{self, BufWriter, Read, Write};
 
 use super::ranges::{Edges, Tracker};
-use super::scrub::{Reports, Scrub};
+use super::scrub::{Reports, Scrubber};
+use super::selections;
 use super::stage::Stage;
-use super::{selections, sorted};
-use crate::{FINDINGS, FileRecord, Problem};
+use crate::format::{FINDINGS, FileRecord, Problem, Request};
 
 pub(super) struct Rewritten {
     pub(super) old: FileRecord,
@@ -28,7 +28,7 @@ impl Rewritten {
         Some([start?, end?])
     }
 
-    pub(super) fn new_request(&self, request: &str) -> Option<&String> {
+    pub(super) fn new_request(&self, request: &Request) -> Option<&Request> {
         let index = self.old.requests.iter().position(|old| old == request)?;
         self.new.requests.get(index)
     }
@@ -39,7 +39,7 @@ pub(super) fn rewrite(
     name: &str,
     content: &mut dyn Read,
     mut edges: Edges,
-    scrub: &Scrub,
+    scrubber: &Scrubber,
     stage: &Stage,
 ) -> io::Result<Rewritten> {
     edges.retain(|edge| (1..old.bytes).contains(edge));
@@ -49,8 +49,8 @@ pub(super) fn rewrite(
         redacted,
         anonymized,
     } = match name {
-        FINDINGS => scrub.findings(&mut content, &mut output)?,
-        _ => scrub.stream(&mut content, &mut output)?,
+        FINDINGS => scrubber.findings(&mut content, &mut output)?,
+        _ => scrubber.stream(&mut content, &mut output)?,
     };
     output.flush()?;
 
@@ -65,16 +65,13 @@ pub(super) fn rewrite(
         redactions: old.redactions.saturating_add(redacted.redactions),
         uninspected: sorted(uninspected.filter(|kind| !anonymized.uninspected.contains(kind))),
         dropped: sorted(old.dropped.iter().chain(&anonymized.uninspected).cloned()),
-        ..scrub.record(old)?
+        ..scrubber.record(old)?
     })?;
     let mut offsets = HashMap::from([(old.bytes, new.bytes), (0, 0)]);
     if new.sha256 != old.sha256 {
         offsets.extend(content.follow(&mut stage.open(name)?)?);
-        let requests = new.requests.iter_mut();
-        for request in requests.filter(|request| selections::is_selection(request)) {
-            if let Some(renewed) = selections::renew(request, &mut stage.open(name)?)? {
-                *request = renewed;
-            }
+        for request in &mut new.requests {
+            selections::renew(request, || stage.open(name))?;
         }
     }
     let problem = cut.map(|reason| Problem {
@@ -89,4 +86,9 @@ pub(super) fn rewrite(
         problem,
         offsets,
     })
+}
+
+/// Sorts the items and removes duplicates.
+pub(super) fn sorted<T: Ord>(items: impl IntoIterator<Item = T>) -> Vec<T> {
+    BTreeSet::from_iter(items).into_iter().collect()
 }

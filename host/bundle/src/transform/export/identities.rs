@@ -7,11 +7,12 @@ use gather_redact::{Anonymizer, MASK, NodeNames};
 use serde_json::Value;
 
 use super::local_paths;
-use crate::paths::node_folder;
-use crate::stored::{Stored, StoredError, each_line};
-use crate::{FileRecord, JOURNAL, Manifest};
+use crate::format::paths::node_folder;
+use crate::format::{FileRecord, JOURNAL, Manifest};
+use crate::reader::text::each_line;
+use crate::reader::{ReadError, Stored, journal};
 
-pub(super) fn learn(source: &Stored, context: Option<&str>) -> Result<Anonymizer, StoredError> {
+pub(super) fn learn(source: &Stored, context: Option<&str>) -> Result<Anonymizer, ReadError> {
     let manifest = source.manifest();
     // The journal has the files' records too.
     let summary = Manifest {
@@ -43,13 +44,9 @@ fn nodes_in(file: &FileRecord, content: &mut dyn Read) -> io::Result<BTreeSet<St
     let mut nodes = BTreeSet::new();
     nodes.extend(node_folder(&file.path).map(str::to_owned));
     if file.path == JOURNAL {
-        each_line(content, |line| {
-            add_nodes(
-                &serde_json::from_slice(line).unwrap_or_default(),
-                &mut nodes,
-            );
-            Ok(())
-        })?;
+        for entry in journal::values(content) {
+            add_nodes(&entry?, &mut nodes);
+        }
     } else if !file.path.ends_with(".gz") {
         let finder = NodeNames::in_file(&file.path);
         each_line(content, |line| {

@@ -4,11 +4,11 @@ use std::collections::HashMap;
 use std::io::{self, BufWriter, Write};
 
 use super::files::Rewritten;
-use super::scrub::Scrub;
+use super::scrub::Scrubber;
 use super::stage::Stage;
-use crate::records::Entry;
-use crate::stored::{Stored, StoredError, each_line};
-use crate::{FileRecord, HOST, JOURNAL, Manifest, Problem, now};
+use crate::format::{Entry, FileRecord, HOST, JOURNAL, Manifest, Problem};
+use crate::reader::{ReadError, Stored};
+use crate::writer::journal::{now, write_entry};
 
 /// `files` are by their old paths.
 pub(super) fn rewrite(
@@ -16,24 +16,17 @@ pub(super) fn rewrite(
     manifest: &Manifest,
     files: &HashMap<String, Rewritten>,
     new_problems: &[Problem],
-    scrub: &Scrub,
+    scrubber: &Scrubber,
     stage: &Stage,
-) -> Result<FileRecord, StoredError> {
+) -> Result<FileRecord, ReadError> {
     let mut output = BufWriter::new(stage.create(JOURNAL)?);
-    let mut append = |entry: Entry| {
-        serde_json::to_writer(&mut output, &entry)?;
-        output.write_all(b"\n")
-    };
+    let mut append = |entry: Entry| write_entry(&mut output, &entry);
     append(Entry::Export {
         time: now(),
         anonymized: manifest.anonymized,
     })?;
-    source.read(JOURNAL, |content| {
-        each_line(content, |line| match serde_json::from_slice(line) {
-            Ok(entry) => carry_over(entry, files, scrub)?.map_or(Ok(()), &mut append),
-            // As when a run is resumed, a torn line says nothing.
-            Err(_) => Ok(()),
-        })
+    source.each_journal_entry(|entry| {
+        carry_over(entry, files, scrubber)?.map_or(Ok(()), &mut append)
     })?;
     for problem in new_problems {
         append(Entry::Problem(problem.clone()))?;
@@ -51,7 +44,7 @@ pub(super) fn rewrite(
 fn carry_over(
     entry: Entry,
     files: &HashMap<String, Rewritten>,
-    scrub: &Scrub,
+    scrubber: &Scrubber,
 ) -> io::Result<Option<Entry>> {
     Ok(match entry {
         Entry::Unknown => None,
@@ -60,13 +53,13 @@ fn carry_over(
             // Its digest tells a replay that the ranges before it are those of a replaced file.
             Some(file) => Some(Entry::File(FileRecord {
                 path: file.new.path.clone(),
-                ..scrub.record(&old)?
+                ..scrubber.record(&old)?
             })),
             None => None,
         },
         Entry::Job(job) => {
             let file = job.file.as_ref().and_then(|path| files.get(path));
-            let mut new = scrub.record(&job)?;
+            let mut new = scrubber.record(&job)?;
             new.file = file.map(|file| file.new.path.clone());
             new.range = file.and_then(|file| file.new_range(job.range?));
             if let Some(request) = file.and_then(|file| file.new_request(&job.key.request)) {
@@ -74,6 +67,6 @@ fn carry_over(
             }
             Some(Entry::Job(new))
         }
-        other => Some(scrub.record(&other)?),
+        other => Some(scrubber.record(&other)?),
     })
 }

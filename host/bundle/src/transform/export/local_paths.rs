@@ -5,9 +5,10 @@ use std::io::{self, Read};
 
 use serde_json::Value;
 
-use crate::paths::{ERROR_LOG, PROGRESS_LOG};
-use crate::stored::{Stored, StoredError, each_line};
-use crate::{FileRecord, JOURNAL};
+use crate::format::paths::{ERROR_LOG, PROGRESS_LOG};
+use crate::format::{FileRecord, JOURNAL};
+use crate::reader::text::each_line;
+use crate::reader::{ReadError, Stored, journal};
 
 /// The progress log names the output folder after these words.
 const OUTPUT_FOLDER: &str = " Writing to ";
@@ -30,7 +31,7 @@ struct Paths {
 }
 
 /// `summary` is the manifest without its files.
-pub(super) fn find(source: &Stored, summary: &Value) -> Result<BTreeSet<String>, StoredError> {
+pub(super) fn find(source: &Stored, summary: &Value) -> Result<BTreeSet<String>, ReadError> {
     let mut all = Paths::default();
     // A cut's path is within the bundle.
     let fields = summary.as_object().into_iter().flatten();
@@ -53,15 +54,18 @@ pub(super) fn find(source: &Stored, summary: &Value) -> Result<BTreeSet<String>,
 
 fn paths_in_file(file: &FileRecord, content: &mut dyn Read) -> io::Result<Paths> {
     let mut paths = Paths::default();
-    let add = match file.path.as_str() {
-        JOURNAL => Paths::add_entry,
-        PROGRESS_LOG | ERROR_LOG => Paths::add_log_line,
-        _ => return Ok(paths),
-    };
-    each_line(content, |line| {
-        add(&mut paths, String::from_utf8_lossy(line).trim_end());
-        Ok(())
-    })?;
+    match file.path.as_str() {
+        JOURNAL => {
+            for entry in journal::values(content) {
+                paths.add_entry(&entry?);
+            }
+        }
+        PROGRESS_LOG | ERROR_LOG => each_line(content, |line| {
+            paths.add_log_line(String::from_utf8_lossy(line).trim_end());
+            Ok(())
+        })?,
+        _ => {}
+    }
     Ok(paths)
 }
 
@@ -73,10 +77,9 @@ impl Paths {
         }
     }
 
-    fn add_entry(&mut self, line: &str) {
-        let entry: Value = serde_json::from_str(line).unwrap_or_default();
+    fn add_entry(&mut self, entry: &Value) {
         if entry["entry"] == "run" {
-            return self.add_choices("", &entry);
+            return self.add_choices("", entry);
         }
         let text = |pointer| entry.pointer(pointer).and_then(Value::as_str);
         let remote = ["/key/request", "/key/command", "/diagnostics", "/path"];
@@ -132,7 +135,7 @@ mod tests {
         let settings = json!({"rules-file": "site/a.toml", "profile": "1g.10gb", "to": "/a b/c"});
         let run = json!({"entry": "run", "choices": [settings, "p.x=../y", "new.wasm", "a=b"]});
         let mut paths = Paths::default();
-        paths.add_entry(&run.to_string());
+        paths.add_entry(&run);
         let expected = ["../y", "/a b/c", "new.wasm", "site/a.toml"];
         assert_eq!(Vec::from_iter(paths.chosen), expected);
     }

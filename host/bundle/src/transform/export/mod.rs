@@ -11,15 +11,18 @@ mod scrub;
 mod selections;
 mod stage;
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::HashMap;
 use std::path::Path;
 
 use gather_redact::Redactor;
 
-use super::{Stored, StoredError};
-use crate::{FORMAT, FileRecord, Finished, Folder, JOURNAL, MANIFEST, Manifest, Problem, now};
-use files::Rewritten;
-use scrub::Scrub;
+use super::error::TransformError;
+use crate::format::{FORMAT, FileRecord, JOURNAL, MANIFEST, Manifest, Problem};
+use crate::reader::{ReadError, Stored};
+use crate::writer::journal::now;
+use crate::writer::{Finished, Folder, write_manifest};
+use files::{Rewritten, sorted};
+use scrub::Scrubber;
 use stage::Stage;
 
 pub struct Export<'a> {
@@ -34,7 +37,7 @@ pub struct Export<'a> {
 impl Stored {
     /// Writes a new bundle. One that differs from its manifest is refused, since the new
     /// manifest would vouch for the difference.
-    pub fn export(&self, export: Export<'_>) -> Result<Finished, StoredError> {
+    pub fn export(&self, export: Export<'_>) -> Result<Finished, TransformError> {
         let Export {
             output,
             with_archive,
@@ -42,14 +45,14 @@ impl Stored {
             anonymize,
             max_size,
         } = export;
-        let mut stage = Stage::for_new(output, with_archive, anonymize, &self.path)?;
+        let mut stage = Stage::for_new(output, with_archive, anonymize, self.path())?;
         stage.max_size = max_size;
         self.check_unchanged()?;
         let anonymizer = anonymize
             .then(|| identities::learn(self, None))
             .transpose()?;
         self.rewrite(
-            &Scrub {
+            &Scrubber {
                 redactor: Some(redactor),
                 anonymizer,
             },
@@ -62,11 +65,11 @@ impl Stored {
         &self,
         folder: &Folder,
         context: Option<&str>,
-    ) -> Result<Finished, StoredError> {
-        let stage = Stage::replacing(folder, &self.manifest)?;
+    ) -> Result<Finished, TransformError> {
+        let stage = Stage::replacing(folder, self.manifest())?;
         let anonymizer = Some(identities::learn(self, context)?);
         self.rewrite(
-            &Scrub {
+            &Scrubber {
                 redactor: None,
                 anonymizer,
             },
@@ -74,35 +77,35 @@ impl Stored {
         )
     }
 
-    fn rewrite(&self, scrub: &Scrub, stage: Stage) -> Result<Finished, StoredError> {
-        let names = names::choose(&self.manifest, scrub);
+    fn rewrite(&self, scrubber: &Scrubber, stage: Stage) -> Result<Finished, TransformError> {
+        let names = names::choose(self.manifest(), scrubber);
         let edges = ranges::edges_by_file(self)?;
         let rewritten = self.read_listed(|old, content| {
             let name = &names[old.path.as_str()];
             let is_journal = old.path == JOURNAL;
             let edges = edges.get(&old.path).cloned().unwrap_or_default();
             (!is_journal)
-                .then(|| files::rewrite(old, name, content, edges, scrub, &stage))
+                .then(|| files::rewrite(old, name, content, edges, scrubber, &stage))
                 .transpose()
         })?;
         let by_old_path = |file: Rewritten| (file.old.path.clone(), file);
         let rewritten: HashMap<_, _> = rewritten.into_iter().flatten().map(by_old_path).collect();
         let lost = |path: &&&str| **path != JOURNAL && !rewritten.contains_key(**path);
         if let Some(path) = names.keys().find(lost) {
-            return Err(StoredError::unreadable(&self.path.join(path))(
-                std::io::ErrorKind::NotFound.into(),
-            ));
+            let unreadable = ReadError::unreadable(&self.path().join(path));
+            return Err(unreadable(std::io::ErrorKind::NotFound.into()).into());
         }
 
-        let mut manifest = self.scrubbed_manifest(scrub)?;
+        let mut manifest = self.scrubbed_manifest(scrubber)?;
         let new_problems: Vec<Problem> =
             rewritten.values().flat_map(|f| f.problem.clone()).collect();
-        let journal = journal::rewrite(self, &manifest, &rewritten, &new_problems, scrub, &stage)?;
+        let journal =
+            journal::rewrite(self, &manifest, &rewritten, &new_problems, scrubber, &stage)?;
         manifest.problems = sorted(manifest.problems.into_iter().chain(new_problems));
         manifest.notes = sorted(manifest.notes);
         manifest.cluster.sick_nodes.sort();
         manifest.cluster.chosen_nodes.sort();
-        for (old, new) in self.manifest.cuts.iter().zip(&mut manifest.cuts) {
+        for (old, new) in self.manifest().cuts.iter().zip(&mut manifest.cuts) {
             if let Some(name) = names.get(old.path.as_str()) {
                 new.path.clone_from(name);
             }
@@ -116,8 +119,8 @@ impl Stored {
         manifest
             .files
             .sort_by(|a: &FileRecord, b| a.path.cmp(&b.path));
-        manifest.write(stage.create(MANIFEST)?)?;
-        let mapping = scrub
+        write_manifest(&manifest, stage.create(MANIFEST)?)?;
+        let mapping = scrubber
             .anonymizer
             .as_ref()
             .map(|anonymizer| anonymizer.mapping());
@@ -125,19 +128,15 @@ impl Stored {
     }
 
     /// All of the new manifest but its files.
-    fn scrubbed_manifest(&self, scrub: &Scrub) -> Result<Manifest, StoredError> {
-        let old = &self.manifest;
-        Ok(scrub.record(&Manifest {
+    fn scrubbed_manifest(&self, scrubber: &Scrubber) -> Result<Manifest, TransformError> {
+        let old = self.manifest();
+        Ok(scrubber.record(&Manifest {
             format: FORMAT,
             exported: Some(now()),
             redacted: true,
-            anonymized: old.anonymized || scrub.anonymizer.is_some(),
+            anonymized: old.anonymized || scrubber.anonymizer.is_some(),
             files: Vec::new(),
             ..old.clone()
         })?)
     }
-}
-
-fn sorted<T: Ord>(items: impl IntoIterator<Item = T>) -> Vec<T> {
-    BTreeSet::from_iter(items).into_iter().collect()
 }

@@ -2,25 +2,27 @@
 
 use std::collections::BTreeMap;
 
-use super::scrub::Scrub;
-use crate::Manifest;
-use crate::paths::{Claims, RECORDED, is_host_file};
+use super::scrub::Scrubber;
+use crate::format::Manifest;
+use crate::format::paths::{RECORDED, is_host_file};
+use crate::writer::claims::Claims;
 
 /// Short enough for a path, whatever the characters.
 const FLAT_NAME_CHARS: usize = 180;
 
 /// Each listed path with its new one.
-pub(super) fn choose<'a>(manifest: &'a Manifest, scrub: &Scrub) -> BTreeMap<&'a str, String> {
+pub(super) fn choose<'a>(manifest: &'a Manifest, scrubber: &Scrubber) -> BTreeMap<&'a str, String> {
     let paths = manifest.files.iter().map(|file| file.path.as_str());
-    let mut wishes: Vec<(&str, String)> = paths.map(|path| (path, scrub.text(path))).collect();
+    let mut wanted_names: Vec<(&str, String)> =
+        paths.map(|path| (path, scrubber.text(path))).collect();
     // A name that need not change has the first right to itself.
-    wishes.sort_by_key(|(old, wanted)| old != wanted);
+    wanted_names.sort_by_key(|(old, wanted)| old != wanted);
     let mut claims = Claims::default();
     let grant = |(old, wanted): (&'a str, String)| match is_host_file(old) || is_recording(old) {
         true => (old, old.to_owned()),
         false => (old, claim(&mut claims, &wanted)),
     };
-    wishes.into_iter().map(grant).collect()
+    wanted_names.into_iter().map(grant).collect()
 }
 
 /// Its name is a digest, which tells nothing.

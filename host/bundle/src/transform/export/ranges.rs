@@ -3,26 +3,24 @@
 use std::collections::{BTreeSet, HashMap};
 use std::io::{self, Read};
 
-use crate::JOURNAL;
-use crate::records::Entry;
-use crate::stored::{Stored, StoredError, each_line};
+use crate::format::Entry;
+use crate::reader::text::each_line;
+use crate::reader::{ReadError, Stored};
 
 const GZIP_FIRST_BYTE: u8 = 0x1f;
 
 /// The offsets at which the journal says that a file's parts begin or end.
 pub(super) type Edges = BTreeSet<u64>;
 
-pub(super) fn edges_by_file(source: &Stored) -> Result<HashMap<String, Edges>, StoredError> {
+pub(super) fn edges_by_file(source: &Stored) -> Result<HashMap<String, Edges>, ReadError> {
     let mut edges = HashMap::<String, Edges>::new();
-    source.read(JOURNAL, |content| {
-        each_line(content, |line| {
-            if let Ok(Entry::Job(job)) = serde_json::from_slice(line)
-                && let Some((file, range)) = job.file.zip(job.range)
-            {
-                edges.entry(file).or_default().extend(range);
-            }
-            Ok(())
-        })
+    source.each_journal_entry(|entry| {
+        if let Entry::Job(job) = entry
+            && let Some((file, range)) = job.file.zip(job.range)
+        {
+            edges.entry(file).or_default().extend(range);
+        }
+        Ok(())
     })?;
     Ok(edges)
 }

@@ -8,8 +8,8 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::scrub::Scrub;
-use crate::HOST;
+use super::scrub::Scrubber;
+use crate::format::HOST;
 
 /// Readers rely on these values, which the host makes up itself. A site's pattern for long
 /// hexadecimal keys, say, must not take the digests.
@@ -27,7 +27,7 @@ const HOST_FIELDS: [&str; 11] = [
     "/time",
 ];
 
-impl Scrub {
+impl Scrubber {
     pub(super) fn record<T: Serialize + DeserializeOwned>(&self, record: &T) -> io::Result<T> {
         let mut value = serde_json::to_value(record)?;
         let mut new_keys = BTreeMap::new();
@@ -98,12 +98,14 @@ mod tests {
 
     #[test]
     fn a_map_is_scrubbed_whatever_its_keys_and_the_fields_keep_their_names() {
-        let scrub = Scrub {
+        let scrub = Scrubber {
             redactor: None,
             anonymizer: Some(Anonymizer::new(&["ant", "settings"].map(String::from))),
         };
         let record = json!({"time": "ant", "settings": {"kind": "ant", "on-ant": "yes"}});
-        let scrubbed = scrub.record(&Record::deserialize(record).unwrap()).unwrap();
+        let scrubbed = scrubber
+            .record(&Record::deserialize(record).unwrap())
+            .unwrap();
         let settings = json!({"kind": "anon-node-0001", "on-anon-node-0001": "yes"});
         assert_eq!(
             json!(scrubbed),

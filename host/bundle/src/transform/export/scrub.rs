@@ -4,12 +4,12 @@ use std::io::{self, Read, Write};
 
 use gather_redact::{Anonymizer, Redactor, Report, Stream};
 
-use crate::findings;
+use crate::format::findings;
 
 /// More is not held in memory, and passes as lines.
 const MAX_FINDINGS_BYTES: u64 = 64 << 20;
 
-pub(super) struct Scrub {
+pub(super) struct Scrubber {
     pub(super) redactor: Option<Redactor>,
     pub(super) anonymizer: Option<Anonymizer>,
 }
@@ -20,7 +20,7 @@ pub(super) struct Reports {
     pub(super) anonymized: Report,
 }
 
-impl Scrub {
+impl Scrubber {
     pub(super) fn text(&self, text: &str) -> String {
         let redacted = self.redactor.as_ref().map_or(text.into(), |r| r.text(text));
         match &self.anonymizer {
@@ -60,12 +60,14 @@ impl Scrub {
             (Some(redactor), Some(anonymizer)) => {
                 let mut second = anonymizer.stream(output);
                 reports.redacted =
-                    pour(content, redactor.stream(&mut second).without_compression())?;
+                    copy_through(content, redactor.stream(&mut second).without_compression())?;
                 reports.anonymized = second.finish()?.1;
             }
-            (Some(redactor), None) => reports.redacted = pour(content, redactor.stream(output))?,
+            (Some(redactor), None) => {
+                reports.redacted = copy_through(content, redactor.stream(output))?
+            }
             (None, Some(anonymizer)) => {
-                reports.anonymized = pour(content, anonymizer.stream(output))?
+                reports.anonymized = copy_through(content, anonymizer.stream(output))?
             }
             (None, None) => drop(io::copy(content, &mut output)?),
         }
@@ -73,7 +75,7 @@ impl Scrub {
     }
 }
 
-fn pour(content: &mut dyn Read, mut stream: Stream<impl Write>) -> io::Result<Report> {
+fn copy_through(content: &mut dyn Read, mut stream: Stream<impl Write>) -> io::Result<Report> {
     io::copy(
         &mut io::BufReader::with_capacity(64 << 10, content),
         &mut stream,

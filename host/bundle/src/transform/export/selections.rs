@@ -1,28 +1,30 @@
-//! Requests for objects that were chosen by name, such as `get nodes -o yaml (3 by name, DIGEST)`.
-//! A replay asks with the digest of the new names.
+//! Updates requests for objects that were chosen by name. Such a request holds a digest of the
+//! names, and a replay of an anonymized bundle asks with the digest of the new names.
 
 use std::collections::BTreeSet;
+use std::fs::File;
 use std::io::{self, Read};
 
-use sha2::{Digest, Sha256};
+use crate::format::{ChosenNames, Output, Request};
+use crate::reader::text::each_line;
 
-use crate::stored::each_line;
-
-const BY_NAME: &str = " by name, ";
-
-pub(super) fn is_selection(request: &str) -> bool {
-    request.contains(BY_NAME)
-}
-
-/// The request with the digest of the names in its `answer`, if that holds all it asked for.
-pub(super) fn renew(request: &str, answer: &mut dyn Read) -> io::Result<Option<String>> {
-    let Some((start, _)) = request.rsplit_once(BY_NAME) else {
-        return Ok(None);
+/// Gives `request` the digest of the names in its rewritten `answer`, if all of them are there.
+pub(super) fn renew(
+    request: &mut Request,
+    answer: impl FnOnce() -> io::Result<File>,
+) -> io::Result<()> {
+    let (chosen, is_yaml) = match request {
+        Request::Get(_, Output::Yaml(Some(chosen))) => (chosen, true),
+        Request::Get(_, Output::Table(Some(chosen)) | Output::Wide(Some(chosen))) => {
+            (chosen, false)
+        }
+        _ => return Ok(()),
     };
-    let names = names_in(answer, start.contains(" -o yaml ("))?;
-    let digest = hex::encode(&Sha256::digest(format!("{names:?}"))[..4]);
-    let is_whole = start.ends_with(&format!("({}", names.len()));
-    Ok(is_whole.then(|| format!("{start}{BY_NAME}{digest})")))
+    let names = names_in(&mut answer()?, is_yaml)?;
+    if names.len() == chosen.count {
+        *chosen = ChosenNames::of(&names);
+    }
+    Ok(())
 }
 
 /// The answer is a list in the host's own YAML, or else a table.

@@ -5,18 +5,19 @@ use std::fs::{self, File, Permissions};
 use std::io::{self, BufWriter, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
-use std::sync::Mutex;
 
 use gather_redact::Mapping;
+use parking_lot::Mutex;
 use tempfile::{Builder, NamedTempFile, TempDir};
 
-use crate::archive::{self, Piece};
-use crate::bundle::lock;
-use crate::folder::{self, make_folders, private_file, unwritable, with_suffix};
-use crate::shrink::{Shrink, ShrinkError, Trial};
-use crate::spool::TempPath;
-use crate::stored::StoredError;
-use crate::{BundleError, FileRecord, Finished, Folder, JOURNAL, MANIFEST, Manifest, assemble};
+use crate::format::{FileRecord, JOURNAL, MANIFEST, Manifest};
+use crate::transform::error::TransformError;
+use crate::transform::shrink::{Shrink, ShrinkError, Trial};
+use crate::writer::archive::{self, Precompressed};
+use crate::writer::digest::digest_content;
+use crate::writer::disk::{TempPath, make_folders, private_file, with_suffix};
+use crate::writer::folder::{self, unwritable};
+use crate::writer::{Finished, Folder, WriteError};
 
 pub(super) struct Stage {
     temp: TempDir,
@@ -26,7 +27,7 @@ pub(super) struct Stage {
     archive: Option<PathBuf>,
     /// A run's own files in `root`, which the new ones replace. `None` for an export.
     originals: Option<Vec<String>>,
-    pieces: Mutex<HashMap<String, Piece>>,
+    precompressed: Mutex<HashMap<String, Precompressed>>,
     pub(super) max_size: Option<u64>,
 }
 
@@ -36,15 +37,15 @@ impl Stage {
         with_archive: bool,
         with_mapping: bool,
         source: &Path,
-    ) -> Result<Self, StoredError> {
+    ) -> Result<Self, TransformError> {
         let root = folder::absolute(output).map_err(unwritable(output))?;
         if folder::is_inside(&root, source) {
-            return Err(StoredError::IntoItself(output.into()));
+            return Err(TransformError::IntoItself(output.into()));
         }
         let exists = root.symlink_metadata().is_ok();
         if exists {
             folder::check_empty(output).map_err(|error| match error {
-                BundleError::HoldsBundle(path) => BundleError::NotEmpty(path),
+                WriteError::HoldsBundle(path) => WriteError::NotEmpty(path),
                 other => other,
             })?;
         }
@@ -94,7 +95,7 @@ impl Stage {
             root: root.into(),
             archive,
             originals,
-            pieces: Mutex::default(),
+            precompressed: Mutex::default(),
             max_size: None,
         })
     }
@@ -113,12 +114,17 @@ impl Stage {
     pub(super) fn describe(&self, record: FileRecord) -> io::Result<FileRecord> {
         let mut file = self.open(&record.path)?;
         let size = file.metadata()?.len();
-        let piece = match self.archive.is_some() && Piece::is_worthwhile(&record.path, size) {
-            true => Some(TempPath(NamedTempFile::new_in(&self.temp)?.keep()?.1)),
-            false => None,
-        };
-        let digested = assemble::digest_content(&mut file, size, piece)?;
-        lock(&self.pieces).extend(digested.piece.map(|piece| (record.path.clone(), piece)));
+        let precompressed =
+            match self.archive.is_some() && Precompressed::is_worthwhile(&record.path, size) {
+                true => Some(TempPath(NamedTempFile::new_in(&self.temp)?.keep()?.1)),
+                false => None,
+            };
+        let digested = digest_content(&mut file, size, precompressed)?;
+        self.precompressed.lock().extend(
+            digested
+                .precompressed
+                .map(|precompressed| (record.path.clone(), precompressed)),
+        );
         Ok(FileRecord {
             bytes: digested.bytes,
             sha256: digested.sha256,
@@ -130,7 +136,7 @@ impl Stage {
         self,
         mut manifest: Manifest,
         mapping: Option<Mapping>,
-    ) -> Result<Finished, StoredError> {
+    ) -> Result<Finished, TransformError> {
         // Each is removed again if a later step fails.
         let mut published = Vec::new();
         let mapping = mapping
@@ -162,9 +168,9 @@ impl Stage {
     }
 
     /// Where the archive has to be cut, so are the staged files. Gives the manifest of both.
-    fn write_archive(&self, whole: Manifest, archive: &Path) -> Result<Manifest, StoredError> {
-        let pieces = std::mem::take(&mut *lock(&self.pieces));
-        let packed = archive::pack_folder(&self.staged, &whole, pieces, archive)?;
+    fn write_archive(&self, whole: Manifest, archive: &Path) -> Result<Manifest, TransformError> {
+        let precompressed = std::mem::take(&mut *self.precompressed.lock());
+        let packed = archive::pack_folder(&self.staged, &whole, precompressed, archive)?;
         let whole_bytes = packed.0.metadata()?.len();
         let Some(limit) = self.max_size.filter(|limit| whole_bytes >= *limit) else {
             fs::rename(&packed.0, archive)?;
@@ -180,7 +186,7 @@ impl Stage {
             archive,
         };
         let Trial { manifest, changed } = shrink.run().map_err(|error| match error {
-            ShrinkError::TooSmall(least_kb) => StoredError::CannotFit(least_kb),
+            ShrinkError::TooSmall(least_kb) => TransformError::ExportCannotFit(least_kb),
             ShrinkError::Io(cause) => cause.into(),
         })?;
         for (name, source) in changed {

@@ -4,11 +4,11 @@ use std::collections::{HashMap, HashSet};
 use std::fs;
 use std::io::{self, Read};
 
-use crate::bundle::lock;
-use crate::folder::{make_folders, private_file};
-use crate::paths::{ERROR_LOG, PROGRESS_LOG, RECORDED, VERSION, is_host_file};
-use crate::stored::{Stored, StoredError};
-use crate::{Bundle, FileRecord, HOST, Log, Note, Shard, assemble};
+use crate::format::paths::{ERROR_LOG, PROGRESS_LOG, RECORDED, VERSION, is_host_file};
+use crate::format::{FileRecord, HOST, Note, Shard};
+use crate::reader::{ReadError, Stored};
+use crate::writer::disk::{make_folders, private_file};
+use crate::writer::{Bundle, Log};
 
 /// The digest of what has been taken so far, by its path in its shard.
 pub(super) type Contents = HashMap<String, String>;
@@ -22,7 +22,7 @@ pub(super) fn copy(
     stored: &Stored,
     needless: &HashSet<String>,
     contents: &mut Contents,
-) -> Result<Names, StoredError> {
+) -> Result<Names, ReadError> {
     let mut names = Names::new();
     let files = stored.manifest().files.iter();
     for file in files.filter(|file| !needless.contains(&file.path)) {
@@ -49,7 +49,7 @@ fn choose_name(
     earlier: Option<&String>,
 ) -> io::Result<Option<String>> {
     let path = &file.path;
-    let claim = |path: &str| lock(&bundle.0.claims).claim(path).map_err(io::Error::other);
+    let claim = |path: &str| bundle.0.claims.lock().claim(path).map_err(io::Error::other);
     if path == VERSION || path.starts_with(RECORDED) {
         return Ok(earlier.is_none().then(|| path.clone()));
     }
@@ -76,19 +76,19 @@ fn copy_one(
     name: &str,
     content: &mut dyn Read,
 ) -> io::Result<()> {
-    let unfinished = bundle.temp_path();
+    let unfinished = bundle.0.temp_path();
     io::copy(content, &mut private_file().open(&unfinished.0)?)?;
-    let digested = assemble::digest(bundle, &unfinished.0, name)?;
+    let digested = bundle.0.digest(&unfinished.0, name)?;
     if !digested.sha256.eq_ignore_ascii_case(&file.sha256) {
         return Err(io::Error::other(format!("{name} changed as it was read")));
     }
     let destination = bundle.path().join(name);
     make_folders(destination.parent().unwrap_or(bundle.path()))?;
     fs::rename(&unfinished.0, destination)?;
-    bundle.keep_piece(name, digested.piece);
+    bundle.0.keep_precompressed(name, digested.precompressed);
     Ok(())
 }
 
 fn append_log(bundle: &Bundle, log: Log, content: &mut dyn Read) -> io::Result<()> {
-    io::copy(content, &mut lock(&bundle.0.logs)[log as usize]).map(drop)
+    io::copy(content, &mut bundle.0.logs.lock()[log as usize]).map(drop)
 }

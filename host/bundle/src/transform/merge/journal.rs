@@ -3,28 +3,33 @@
 use std::collections::HashSet;
 
 use super::files::Names;
-use crate::bundle::lock;
-use crate::paths::RECORDED;
-use crate::records::Entry;
-use crate::stored::{Stored, StoredError, each_line};
-use crate::{Bundle, Choices, FileRecord, JOURNAL, JobRecord, Shard};
+use crate::format::paths::RECORDED;
+use crate::format::{
+    Choices, Entry, FileRecord, JobOutcome, JobRecord, ObjectQuery, Output, Request, Shard,
+};
+use crate::reader::{ReadError, Stored};
+use crate::writer::Bundle;
 
 /// Every shard records the lists that it read, also those that an earlier one holds as YAML.
 /// `printed` gains the requests for the lists that this one holds so.
 pub(super) fn recordings_made_needless(
     stored: &Stored,
-    printed: &mut HashSet<String>,
-) -> Result<HashSet<String>, StoredError> {
+    printed: &mut HashSet<ObjectQuery>,
+) -> Result<HashSet<String>, ReadError> {
     let (mut needless, mut own) = (HashSet::new(), Vec::new());
     each_entry(stored, |entry| {
         let Entry::Job(job) = entry else { return };
-        let Some(file) = job.file.filter(|_| job.outcome == "ok") else {
+        let Some(file) = job.file.filter(|_| job.outcome == JobOutcome::Ok) else {
             return;
         };
-        if let Some(list) = job.key.request.strip_suffix(" -o yaml") {
-            own.push(list.to_owned());
-        } else if file.starts_with(RECORDED) && printed.contains(&job.key.request) {
-            needless.insert(file);
+        match job.key.request {
+            Request::Get(query, Output::Yaml(None)) => own.push(*query),
+            Request::Get(query, Output::Objects)
+                if file.starts_with(RECORDED) && printed.contains(&*query) =>
+            {
+                needless.insert(file);
+            }
+            _ => {}
         }
     })?;
     printed.extend(own);
@@ -32,7 +37,7 @@ pub(super) fn recordings_made_needless(
 }
 
 /// The first shard's choices, narrowed so that resuming the whole disturbs no node that was spared.
-pub(super) fn choices(shards: &[(Shard, Stored)]) -> Result<Option<Box<Choices>>, StoredError> {
+pub(super) fn choices(shards: &[(Shard, Stored)]) -> Result<Option<Box<Choices>>, ReadError> {
     let mut merged: Option<Box<Choices>> = None;
     for (_, stored) in shards {
         let mut latest = None;
@@ -56,7 +61,7 @@ pub(super) fn copy(
     shard: Shard,
     stored: &Stored,
     names: &Names,
-) -> Result<(), StoredError> {
+) -> Result<(), ReadError> {
     let renamed = |file: &FileRecord| {
         let path = names.get(&file.path)?.clone();
         Some(FileRecord {
@@ -78,26 +83,21 @@ pub(super) fn copy(
             Entry::Export { .. } | Entry::Unknown => None,
             other => Some(other),
         };
-        carried.into_iter().for_each(|entry| bundle.append(entry));
+        carried.into_iter().for_each(|entry| bundle.0.append(entry));
     })?;
     // The manifest was verified, so it has the last word on each file.
     for file in stored.manifest().files.iter().filter_map(renamed) {
-        let is_known = lock(&bundle.0.journal).ledger.files.get(&file.path) == Some(&file);
+        let is_known = bundle.0.journal.lock().totals.files.get(&file.path) == Some(&file);
         if !is_known {
-            bundle.append(Entry::File(file));
+            bundle.0.append(Entry::File(file));
         }
     }
     Ok(())
 }
 
-fn each_entry(stored: &Stored, mut visit: impl FnMut(Entry)) -> Result<(), StoredError> {
-    let read = stored.read(JOURNAL, |content| {
-        each_line(content, |line| {
-            serde_json::from_slice(line)
-                .into_iter()
-                .for_each(&mut visit);
-            Ok(())
-        })
-    });
-    read.map(drop)
+fn each_entry(stored: &Stored, mut visit: impl FnMut(Entry)) -> Result<(), ReadError> {
+    stored.each_journal_entry(|entry| {
+        visit(entry);
+        Ok(())
+    })
 }

@@ -5,17 +5,17 @@ mod journal;
 mod shards;
 
 use std::collections::HashSet;
-use std::io;
 
-use crate::bundle::lock;
-use crate::stored::StoredError;
-use crate::{Bundle, BundleError, Folder, HOST, Options, Problem, RunInfo};
+use super::error::TransformError;
+use crate::format::{HOST, Problem, RunInfo};
+use crate::reader::ReadError;
+use crate::writer::{Bundle, Folder, Options};
 pub use shards::{MergeError, Shards};
 
 impl Shards {
     /// Gives a bundle that is ready to be diagnosed and finished. A resumed run can add what a
     /// missing shard lacks.
-    pub fn merge(&self, folder: Folder, options: Options) -> Result<Bundle, StoredError> {
+    pub fn merge(&self, folder: Folder, options: Options) -> Result<Bundle, TransformError> {
         let info = RunInfo {
             choices: journal::choices(self.all())?,
             ..self.info()
@@ -41,7 +41,7 @@ impl Shards {
                 bundle.record_note(note.clone());
             }
             let sick = stored.manifest().cluster.sick_nodes.iter();
-            lock(&bundle.0.sick_nodes).extend(sick.cloned());
+            bundle.0.sick_nodes.lock().extend(sick.cloned());
         }
         for shard in self.missing() {
             let lost = match shard.is_first() {
@@ -59,13 +59,10 @@ impl Shards {
     }
 }
 
-fn unmerged(bundle: &Bundle, error: StoredError) -> StoredError {
-    let failed = |cause: io::Error| BundleError::NotMerged {
-        path: bundle.path().to_owned(),
-        cause,
-    };
+fn unmerged(bundle: &Bundle, error: ReadError) -> TransformError {
+    let path = bundle.path().to_owned();
     match error {
-        StoredError::Write(cause) => failed(cause).into(),
-        other => other,
+        ReadError::Copying(cause) => TransformError::NotMerged { path, cause },
+        other => other.into(),
     }
 }

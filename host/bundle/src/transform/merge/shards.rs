@@ -6,8 +6,10 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use crate::stored::{Stored, StoredError};
-use crate::{ClusterInfo, Manifest, RunInfo, Shard, folder};
+use crate::format::{ClusterInfo, Manifest, RunInfo, Shard};
+use crate::reader::{ReadError, Stored};
+use crate::transform::error::TransformError;
+use crate::writer::folder;
 
 /// At least one, sorted, and each true to its manifest.
 pub struct Shards(Vec<(Shard, Stored)>);
@@ -27,7 +29,7 @@ pub enum MergeError {
         flag: &'static str,
     },
     #[error("{one} and {other} are both shard {shard}; give only one of them")]
-    Doubled {
+    Duplicate {
         one: PathBuf,
         other: PathBuf,
         shard: Shard,
@@ -39,7 +41,7 @@ pub enum MergeError {
         how: String,
     },
     #[error(transparent)]
-    Stored(#[from] StoredError),
+    Read(#[from] ReadError),
 }
 
 impl Shards {
@@ -54,7 +56,7 @@ impl Shards {
                     return Err(MergeError::Foreign { path, first, how });
                 } else if *known == shard {
                     let (one, other) = (first, path);
-                    return Err(MergeError::Doubled { one, other, shard });
+                    return Err(MergeError::Duplicate { one, other, shard });
                 }
             }
             all.push((shard, stored));
@@ -75,11 +77,11 @@ impl Shards {
     }
 
     /// A shard with another bundle in its folder would no longer match its manifest.
-    pub fn check_not_inside(&self, output: &Path) -> Result<(), StoredError> {
+    pub fn check_not_inside(&self, output: &Path) -> Result<(), TransformError> {
         let root = folder::absolute(output).map_err(folder::unwritable(output))?;
         let holds_it = |(_, stored): &(Shard, Stored)| folder::is_inside(&root, stored.path());
         match self.0.iter().any(holds_it) {
-            true => Err(StoredError::IntoItself(output.into())),
+            true => Err(TransformError::IntoItself(output.into())),
             false => Ok(()),
         }
     }

@@ -5,9 +5,8 @@ use std::fs::File;
 use std::io::{self, BufReader};
 use std::path::Path;
 
-use serde::Deserialize;
-
-use crate::{FINDINGS, Manifest};
+use crate::format::findings::{Diagnosis, Evidence, Finding};
+use crate::format::{FINDINGS, Manifest};
 
 /// A cited line is kept with this many on either side.
 const CONTEXT_LINES: u64 = 3;
@@ -26,28 +25,6 @@ pub(super) struct Cited {
     pub(super) is_serious: bool,
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Diagnosis {
-    findings: Vec<Finding>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Finding {
-    severity: String,
-    nodes: Vec<String>,
-    evidence: Vec<Evidence>,
-    symptoms: Vec<Finding>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Evidence {
-    file: String,
-    line: u32,
-}
-
 impl Findings {
     pub(super) fn read(folder: &Path, manifest: &Manifest) -> io::Result<Self> {
         let mut findings = Self::default();
@@ -62,7 +39,7 @@ impl Findings {
 
     fn add(&mut self, findings: Vec<Finding>) {
         for finding in findings {
-            let is_serious = matches!(finding.severity.as_str(), "critical" | "warning");
+            let is_serious = finding.is_serious();
             if is_serious {
                 self.nodes.extend(finding.nodes);
             }

@@ -5,9 +5,9 @@ use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
-use crate::records::Entry;
-use crate::stored::each_line;
-use crate::{FileRecord, JobRecord, Manifest, now};
+use crate::format::{Entry, FileRecord, JobRecord, Manifest};
+use crate::reader::journal::{Line, lines};
+use crate::writer::journal::{now, write_entry};
 
 /// `cut` has the new record of each file that changed, or `None` if it is left out.
 pub(super) fn rewrite(
@@ -19,27 +19,22 @@ pub(super) fn rewrite(
     let mut output = BufWriter::new(output);
     if whole.exported.is_none() {
         let (time, anonymized) = (now(), whole.anonymized);
-        append(&mut output, &Entry::Export { time, anonymized })?;
+        write_entry(&mut output, &Entry::Export { time, anonymized })?;
     }
     let fed_cut_file = |job: &JobRecord| job.file.as_deref().is_some_and(|f| cut.contains_key(f));
-    each_line(
-        &mut File::open(source)?,
-        |line| match serde_json::from_slice(line) {
-            Ok(Entry::Job(job)) if fed_cut_file(&job) => {
-                append(&mut output, &Entry::Job(JobRecord { range: None, ..job }))
+    for line in lines(File::open(source)?) {
+        let Line { bytes, entry } = line?;
+        match entry {
+            Some(Entry::Job(job)) if fed_cut_file(&job) => {
+                write_entry(&mut output, &Entry::Job(JobRecord { range: None, ..job }))?;
             }
-            Ok(Entry::File(file)) => match cut.get(file.path.as_str()) {
-                Some(Some(new)) => append(&mut output, &Entry::File(FileRecord::clone(new))),
-                Some(None) => Ok(()),
-                None => output.write_all(line),
+            Some(Entry::File(file)) => match cut.get(file.path.as_str()) {
+                Some(Some(new)) => write_entry(&mut output, &Entry::File(FileRecord::clone(new)))?,
+                Some(None) => {}
+                None => output.write_all(&bytes)?,
             },
-            _ => output.write_all(line),
-        },
-    )?;
+            _ => output.write_all(&bytes)?,
+        }
+    }
     output.flush()
-}
-
-fn append(output: &mut impl Write, entry: &Entry) -> io::Result<()> {
-    serde_json::to_writer(&mut *output, entry)?;
-    output.write_all(b"\n")
 }

@@ -2,17 +2,16 @@
 
 use std::collections::BTreeSet;
 use std::fs::File;
-use std::io::{self, BufReader, BufWriter, ErrorKind, Read, Write};
+use std::io::{self, BufReader, BufWriter, Read, Write};
 use std::ops::Range;
 use std::path::Path;
 use std::sync::OnceLock;
 
-use flate2::bufread::MultiGzDecoder;
-
-use crate::Kept;
-use crate::archive::{LEVEL, is_compressed};
-use crate::deflate::{Stretch, begin_gzip, end_gzip};
-use crate::stored::each_line;
+use crate::format::Kept;
+use crate::format::paths::is_compressed;
+use crate::reader::text::{each_line, gunzip};
+use crate::writer::archive::LEVEL;
+use crate::writer::deflate::{Segment, begin_gzip, end_gzip};
 
 const HEAD_BYTES: u64 = 4 << 10;
 /// With more, the sources take turns, and the file as a whole is in the order of time.
@@ -36,7 +35,7 @@ struct Part {
 }
 
 #[derive(PartialEq, Eq)]
-pub(super) enum Left {
+pub(super) enum Remaining {
     All,
     Some,
     Nothing,
@@ -60,16 +59,16 @@ impl Log {
     }
 
     /// Writes about `fraction` of the log, zipped if it was.
-    pub(super) fn cut(&self, source: &Path, fraction: f64, output: File) -> io::Result<Left> {
+    pub(super) fn cut(&self, source: &Path, fraction: f64, output: File) -> io::Result<Remaining> {
         let mut output = BufWriter::new(output);
         let left = if is_compressed(&source.to_string_lossy()) {
             begin_gzip(&mut output)?;
-            let mut text = BufWriter::with_capacity(64 << 10, Stretch::new(&mut output, LEVEL));
+            let mut text = BufWriter::with_capacity(64 << 10, Segment::new(&mut output, LEVEL));
             let left = self.copy(source, fraction, &mut text)?;
             text.flush()?;
-            let stretch = text.get_mut();
-            let crc = stretch.end()?;
-            end_gzip(stretch.output(), &crc)?;
+            let segment = text.get_mut();
+            let crc = segment.end()?;
+            end_gzip(segment.output(), &crc)?;
             left
         } else {
             self.copy(source, fraction, &mut output)?
@@ -77,7 +76,7 @@ impl Log {
         output.flush().map(|()| left)
     }
 
-    fn copy(&self, source: &Path, fraction: f64, output: &mut impl Write) -> io::Result<Left> {
+    fn copy(&self, source: &Path, fraction: f64, output: &mut impl Write) -> io::Result<Remaining> {
         let parts = self.parts(source)?;
         let allowance = allowance(parts, fraction);
         let mut parts = parts.iter().peekable();
@@ -102,9 +101,9 @@ impl Log {
             }
         })?;
         Ok(match (has_kept, has_cut) {
-            (_, false) => Left::All,
-            (true, true) => Left::Some,
-            (false, true) => Left::Nothing,
+            (_, false) => Remaining::All,
+            (true, true) => Remaining::Some,
+            (false, true) => Remaining::Nothing,
         })
     }
 
@@ -196,23 +195,7 @@ fn each_piece(
 fn open(source: &Path) -> io::Result<Box<dyn Read>> {
     let file = File::open(source)?;
     Ok(match is_compressed(&source.to_string_lossy()) {
-        true => Box::new(Salvaged(Some(MultiGzDecoder::new(BufReader::new(file))))),
+        true => Box::new(gunzip(BufReader::new(file), u64::MAX)),
         false => Box::new(file),
     })
-}
-
-/// Ends where gzip data is cut short or corrupt, as that of a report that hung can be.
-struct Salvaged<R>(Option<R>);
-
-impl<R: Read> Read for Salvaged<R> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        use ErrorKind::{InvalidData, InvalidInput, UnexpectedEof};
-        match self.0.as_mut().map_or(Ok(0), |input| input.read(buffer)) {
-            Err(error) if matches!(error.kind(), InvalidData | InvalidInput | UnexpectedEof) => {
-                self.0 = None;
-                Ok(0)
-            }
-            other => other,
-        }
-    }
 }

@@ -15,10 +15,10 @@ use std::fs;
 use std::io;
 use std::path::Path;
 
-use crate::Manifest;
-use crate::spool::TempPath;
+use crate::format::Manifest;
+use crate::writer::disk::TempPath;
 pub(crate) use trial::Trial;
-use trial::{Scratch, Workshop};
+use trial::{TempNames, TrialBuilder};
 
 /// An archive that uses this much of the limit is not worth another trial.
 const FULL_ENOUGH: f64 = 0.98;
@@ -60,16 +60,16 @@ struct Point {
 impl Shrink<'_> {
     pub(crate) fn run(&self) -> Result<Trial, ShrinkError> {
         let items = survey::items(self.folder, self.manifest)?;
-        let mut workshop = Workshop {
+        let mut builder = TrialBuilder {
             folder: self.folder,
             whole: self.manifest,
             items: &items,
             limit: self.limit,
-            scratch: Scratch(self.scratch, 0.into()),
+            scratch: TempNames(self.scratch, 0.into()),
             versions: HashMap::new(),
         };
         let least = plan::shares(&items, 0);
-        let (mut best, packed) = workshop.pack(&least, self.archive)?;
+        let (mut best, packed) = builder.pack(&least, self.archive)?;
         let bytes = self.keep_if_it_fits(packed)?;
         if bytes >= self.limit {
             // Times and stand-ins differ from one try to the next, and compress differently.
@@ -94,7 +94,7 @@ impl Shrink<'_> {
             let bytes = match measured.get(&shares) {
                 Some(&bytes) => bytes,
                 None => {
-                    let (trial, packed) = workshop.pack(&shares, self.archive)?;
+                    let (trial, packed) = builder.pack(&shares, self.archive)?;
                     let bytes = self.keep_if_it_fits(packed)?;
                     if bytes < self.limit {
                         best = trial;

@@ -3,7 +3,7 @@
 
 use super::survey::Item;
 use super::survey::Rank::{self, Core, Fixed, Healthy, Shared, Sick};
-use crate::Kept;
+use crate::format::Kept;
 
 const ALL: u64 = u64::MAX;
 /// In each round the files of these ranks grow together, up to this many compressed bytes each.

@@ -5,12 +5,14 @@ use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
+use rayon::iter::{IntoParallelRefIterator, ParallelIterator};
+
 use super::findings::Findings;
 use super::logs::Log;
-use crate::archive::{LEVEL, is_compressed};
-use crate::deflate::Stretch;
-use crate::paths::{RECORDED, is_host_file, node_folder};
-use crate::{FileRecord, Kept, Manifest, parallel};
+use crate::format::paths::{RECORDED, is_compressed, is_host_file, node_folder};
+use crate::format::{FileRecord, Kept, Manifest};
+use crate::writer::archive::LEVEL;
+use crate::writer::deflate::Segment;
 
 const SAMPLE_BYTES: u64 = 64 << 10;
 /// A file's tar header and its records in the manifest and the journal, compressed.
@@ -49,8 +51,7 @@ pub(super) fn items<'a>(folder: &Path, manifest: &'a Manifest) -> io::Result<Vec
     let by_stem = |file: &'a FileRecord| Some((stem(file), own_node(file)?));
     let nodes: HashMap<&str, &str> = manifest.files.iter().filter_map(by_stem).collect();
 
-    let files: Vec<&FileRecord> = manifest.files.iter().collect();
-    let mut items = parallel::map(&files, |&file| {
+    let items = manifest.files.par_iter().map(|file| {
         let source = folder.join(&file.path);
         let node = own_node(file).or_else(|| nodes.get(stem(file)).copied());
         let cited = findings.cited.get(&file.path);
@@ -77,7 +78,8 @@ pub(super) fn items<'a>(folder: &Path, manifest: &'a Manifest) -> io::Result<Vec
             rank,
             log,
         })
-    })?;
+    });
+    let mut items = items.collect::<io::Result<Vec<_>>>()?;
     items.sort_by_key(|item| &item.file.path);
     Ok(items)
 }
@@ -121,8 +123,8 @@ fn compressed_bytes(source: &Path, file: &FileRecord) -> io::Result<u64> {
     let (mut content, mut sample) = (File::open(source)?, Vec::new());
     content.seek(SeekFrom::Start(file.bytes.saturating_sub(SAMPLE_BYTES)))?;
     content.take(SAMPLE_BYTES).read_to_end(&mut sample)?;
-    let mut stretch = Stretch::new(Vec::new(), LEVEL);
-    stretch.write_all(&sample)?;
-    stretch.end()?;
-    Ok(stretch.output().len() as u64 * file.bytes / sample.len().max(1) as u64)
+    let mut segment = Segment::new(Vec::new(), LEVEL);
+    segment.write_all(&sample)?;
+    segment.end()?;
+    Ok(segment.output().len() as u64 * file.bytes / sample.len().max(1) as u64)
 }

@@ -7,32 +7,36 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use super::journal;
-use super::logs::Left;
-use super::survey::Item;
-use crate::archive::{self, Member, Piece};
-use crate::folder::private_file;
-use crate::spool::TempPath;
-use crate::{Cut, FileRecord, JOURNAL, Kept, MANIFEST, Manifest, assemble, now, parallel};
+use rayon::iter::{ParallelBridge, ParallelIterator};
 
-pub(super) struct Workshop<'a> {
+use super::journal;
+use super::logs::Remaining;
+use super::survey::Item;
+use crate::format::{Cut, FileRecord, JOURNAL, Kept, MANIFEST, Manifest};
+use crate::writer::archive::{self, Member, Precompressed};
+use crate::writer::digest::digest_content;
+use crate::writer::disk::{TempPath, private_file};
+use crate::writer::journal::now;
+use crate::writer::write_manifest;
+
+pub(super) struct TrialBuilder<'a> {
     pub(super) folder: &'a Path,
     pub(super) whole: &'a Manifest,
     pub(super) items: &'a [Item<'a>],
     pub(super) limit: u64,
-    pub(super) scratch: Scratch<'a>,
+    pub(super) scratch: TempNames<'a>,
     /// By item and share. Most shares are the same from one trial to the next.
     pub(super) versions: HashMap<(usize, u64), Option<Version>>,
 }
 
 /// Names for files in a folder that the caller removes.
-pub(super) struct Scratch<'a>(pub(super) &'a Path, pub(super) AtomicU64);
+pub(super) struct TempNames<'a>(pub(super) &'a Path, pub(super) AtomicU64);
 
 /// A file as a trial has it.
 pub(super) struct Version {
     record: FileRecord,
     source: PathBuf,
-    piece: Option<Piece>,
+    precompressed: Option<Precompressed>,
     /// `None` if it is whole.
     kept: Option<Kept>,
 }
@@ -43,7 +47,7 @@ pub(crate) struct Trial {
     pub(crate) changed: Vec<(String, PathBuf)>,
 }
 
-impl Workshop<'_> {
+impl TrialBuilder<'_> {
     /// Also gives the archive, under the name of an unfinished one.
     pub(super) fn pack(&mut self, shares: &[u64], archive: &Path) -> io::Result<(Trial, TempPath)> {
         self.prepare(shares)?;
@@ -81,17 +85,17 @@ impl Workshop<'_> {
             ..self.whole.clone()
         };
         let manifest_path = self.scratch.path();
-        manifest.write(private_file().open(&manifest_path)?)?;
+        write_manifest(&manifest, private_file().open(&manifest_path)?)?;
 
         let first = Member {
             name: MANIFEST,
             source: manifest_path.clone(),
-            piece: None,
+            precompressed: None,
         };
         let members = versions.iter().map(|version| Member {
             name: &version.record.path,
             source: version.source.clone(),
-            piece: version.piece.as_ref(),
+            precompressed: version.precompressed.as_ref(),
         });
         let packed = archive::pack(self.folder, [first].into_iter().chain(members), archive)?;
         let is_changed = |v: &&&Version| v.kept.is_some() || v.record.path == JOURNAL;
@@ -105,10 +109,12 @@ impl Workshop<'_> {
         let keys = shares.iter().copied().enumerate();
         let mut new: Vec<_> = keys.filter(|k| !self.versions.contains_key(k)).collect();
         new.sort_by_key(|&(_, share)| Reverse(share));
-        let made = parallel::map(&new, |&(index, share)| {
+        // `par_bridge` takes the items in order, so the largest start first.
+        let made = new.into_iter().par_bridge().map(|(index, share)| {
             let version = self.version(&self.items[index], share)?;
             io::Result::Ok(((index, share), version))
-        })?;
+        });
+        let made = made.collect::<io::Result<Vec<_>>>()?;
         self.versions.extend(made);
         Ok(())
     }
@@ -123,9 +129,9 @@ impl Workshop<'_> {
             Some(log) if share > 0 || log.is_cited() => {
                 let (path, fraction) = (self.scratch.path(), share as f64 / item.cost as f64);
                 match log.cut(&item.source, fraction, private_file().open(&path)?)? {
-                    Left::All => whole(),
-                    Left::Some => self.describe(item.file, path, Some(log.kept)).map(Some),
-                    Left::Nothing => Ok(None),
+                    Remaining::All => whole(),
+                    Remaining::Some => self.describe(item.file, path, Some(log.kept)).map(Some),
+                    Remaining::Nothing => Ok(None),
                 }
             }
             _ => Ok(None),
@@ -150,8 +156,9 @@ impl Workshop<'_> {
     ) -> io::Result<Version> {
         let mut file = File::open(&source)?;
         let size = file.metadata()?.len();
-        let piece = Piece::is_worthwhile(&old.path, size).then(|| TempPath(self.scratch.path()));
-        let digested = assemble::digest_content(&mut file, size, piece)?;
+        let precompressed =
+            Precompressed::is_worthwhile(&old.path, size).then(|| TempPath(self.scratch.path()));
+        let digested = digest_content(&mut file, size, precompressed)?;
         Ok(Version {
             record: FileRecord {
                 bytes: digested.bytes,
@@ -160,13 +167,13 @@ impl Workshop<'_> {
                 ..old.clone()
             },
             source,
-            piece: digested.piece,
+            precompressed: digested.precompressed,
             kept,
         })
     }
 }
 
-impl Scratch<'_> {
+impl TempNames<'_> {
     fn path(&self) -> PathBuf {
         let number = self.1.fetch_add(1, Relaxed);
         self.0.join(format!("shrink-{number}"))

@@ -7,13 +7,13 @@ use aho_corasick::automaton::{Automaton, StateID};
 use aho_corasick::dfa::DFA;
 use memchr::memchr;
 
-use super::Patterns;
+use super::patterns::Patterns;
 
 /// Each step of an automaton waits for the memory access of the step before. A core overlaps
 /// those waits if it walks several parts of the text side by side.
 const LANES: usize = 6;
 
-pub(super) struct Sieve {
+pub(super) struct Prefilter {
     automaton: DFA,
     start: StateID,
     /// For each of the automaton's literals, the patterns that need it.
@@ -22,12 +22,12 @@ pub(super) struct Sieve {
 
 /// A place where one or more literals end.
 #[derive(Clone, Copy)]
-pub(super) struct Sighting {
+pub(super) struct LiteralMatch {
     pub(super) last_byte: usize,
     state: StateID,
 }
 
-impl Sieve {
+impl Prefilter {
     pub(super) fn of(patterns: &Patterns) -> Result<Self, String> {
         let mut owners: BTreeMap<&[u8], Vec<u32>> = BTreeMap::new();
         for (number, pattern) in (0..).zip(&patterns.each) {
@@ -49,15 +49,15 @@ impl Sieve {
     }
 
     /// In the order of the text.
-    pub(super) fn sightings(&self, text: &[u8]) -> Vec<Sighting> {
-        let mut sightings = Vec::new();
+    pub(super) fn matches(&self, text: &[u8]) -> Vec<LiteralMatch> {
+        let mut matches = Vec::new();
         let mut step = |state: &mut StateID, last_byte: usize| {
             *state = self
                 .automaton
                 .next_state(Anchored::No, *state, text[last_byte]);
             if self.automaton.is_match(*state) {
                 let state = *state;
-                sightings.push(Sighting { last_byte, state });
+                matches.push(LiteralMatch { last_byte, state });
             }
         };
         let bounds: [usize; LANES + 1] = std::array::from_fn(|lane| lane_start(text, lane));
@@ -74,12 +74,15 @@ impl Sieve {
                 step(&mut states[lane], at);
             }
         }
-        sightings.sort_unstable_by_key(|sighting| sighting.last_byte);
-        sightings
+        matches.sort_unstable_by_key(|found| found.last_byte);
+        matches
     }
 
     /// Those that need one of the literals.
-    pub(super) fn patterns(&self, Sighting { state, .. }: Sighting) -> impl Iterator<Item = u32> {
+    pub(super) fn patterns(
+        &self,
+        LiteralMatch { state, .. }: LiteralMatch,
+    ) -> impl Iterator<Item = u32> {
         let literals = (0..self.automaton.match_len(state))
             .map(move |index| self.automaton.match_pattern(state, index));
         literals.flat_map(|literal| self.owners[literal].iter().copied())

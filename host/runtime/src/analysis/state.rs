@@ -3,20 +3,20 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use gather_bundle::{FINDINGS, MANIFEST, REPORT};
+use gather_bundle::{FINDINGS, MANIFEST, REPORT, ViewFile};
 use gather_cluster::Kind;
 use gather_policy::Manifest;
-use gather_view::ViewFile;
 use wasmtime::Result;
 use wasmtime::component::ResourceTable;
 
 use super::conclusions::Conclusions;
-use super::{Analysis, limits};
+use super::input::Analysis;
+use super::limits;
 use crate::budget::{self, Budget};
 use crate::capability::clipped;
 use crate::{Plugin, wasi};
 
-pub(super) struct Analyst {
+pub(super) struct AnalyzerState {
     pub(super) analysis: Arc<Analysis>,
     pub(super) manifest: Arc<Manifest>,
     pub(super) table: ResourceTable,
@@ -37,7 +37,7 @@ pub(super) struct Used {
     kept_bytes: usize,
 }
 
-impl Analyst {
+impl AnalyzerState {
     pub(super) fn new(analysis: &Arc<Analysis>, plugin: &Plugin, conclusions: Conclusions) -> Self {
         let mut table = ResourceTable::new();
         table.set_max_capacity(budget::HANDLES);
@@ -130,7 +130,7 @@ pub(super) fn short_list(texts: Vec<String>) -> Result<Vec<String>> {
     texts.into_iter().map(budget::short).collect()
 }
 
-impl wasi::Tenant for Analyst {
+impl wasi::Tenant for AnalyzerState {
     fn table(&mut self) -> &mut ResourceTable {
         &mut self.table
     }

@@ -1,0 +1,180 @@
+//! Finds the recorded answer to a request for a log, a table or a command's output.
+
+use std::collections::HashMap;
+use std::io::Write;
+
+use gather_bundle::{JobKey, JobOutcome, LogQuery, Recorded, Recording, Request};
+use gather_cluster::{Failure, Kind};
+
+/// How a replayed job ends.
+pub(crate) struct Answer {
+    pub(crate) result: Result<(), Failure>,
+    pub(crate) exit_code: Option<i32>,
+    pub(crate) diagnostics: String,
+}
+
+pub struct Replay {
+    pub(super) recording: Recording,
+    by_request: HashMap<Identity, usize>,
+    /// The commands, by their plugins and their names there.
+    by_name: HashMap<(String, Identity), usize>,
+}
+
+/// Leaves out who asked, so that a new plugin can be tried on what other plugins collected.
+/// A command goes by its text, since its name may by now stand for another.
+#[derive(Hash, PartialEq, Eq)]
+struct Identity {
+    request: String,
+    pod: Option<String>,
+    container: Option<String>,
+}
+
+impl Identity {
+    fn of(key: &JobKey) -> Self {
+        Self {
+            request: key
+                .command
+                .clone()
+                .unwrap_or_else(|| key.request.to_string()),
+            ..Self::by_name(key)
+        }
+    }
+
+    fn by_name(key: &JobKey) -> Self {
+        Self {
+            request: key.request.to_string(),
+            pod: key.pod.clone(),
+            container: key.container.clone(),
+        }
+    }
+}
+
+impl Replay {
+    pub fn new(recording: Recording) -> Self {
+        // A denial says something of the plugin that asked, and nothing of the cluster.
+        let of_cluster = |recorded: &Recorded| recorded.job.outcome != JobOutcome::Denied;
+        let jobs = recording.jobs().iter().enumerate();
+        let (mut by_request, mut by_name) = (HashMap::new(), HashMap::new());
+        for (index, recorded) in jobs.filter(|(_, it)| it.is_usable() && of_cluster(it)) {
+            let key = &recorded.job.key;
+            by_request.insert(Identity::of(key), index);
+            if key.command.is_some() {
+                by_name.insert((key.plugin.clone(), Identity::by_name(key)), index);
+            }
+        }
+        Self {
+            recording,
+            by_request,
+            by_name,
+        }
+    }
+
+    /// The time that this plugin saw then, or else the end of the run.
+    pub(crate) fn clock(&self, plugin: &str) -> Option<jiff::Timestamp> {
+        let mut jobs = self.recording.jobs().iter().map(|recorded| &recorded.job);
+        let read =
+            jobs.rfind(|job| job.key.plugin == plugin && job.key.request == Request::ReadClock);
+        let time = read.map_or(&self.recording.manifest().finished, |job| &job.time);
+        time.parse().ok()
+    }
+
+    /// Writes the recorded bytes to `output`. The job is looked up by its `key` as redaction would
+    /// store it, then as it is. `default_version` is the plugin's version if it is a default plugin.
+    pub(crate) fn answer(
+        &self,
+        key: &JobKey,
+        unredacted: &JobKey,
+        default_version: Option<&str>,
+        output: &mut dyn Write,
+    ) -> Answer {
+        let found = self.find(key).or_else(|| self.find(unredacted));
+        // A default plugin's commands keep their meaning from version to version.
+        let version = default_version.and_then(|now| self.other_version(&key.plugin, now));
+        let found = found.or_else(|| version.and_then(|_| self.find_by_name(key)));
+        let (recorded, copied) = match found {
+            Some(recorded) => (recorded, self.recording.copy(recorded, output)),
+            None => match self.log_in_other_form(key) {
+                Some(recorded) => (recorded, self.convert_log(recorded, key, output)),
+                None => {
+                    let is_new = version.filter(|_| key.command.is_some());
+                    let failure = is_new.map_or_else(Failure::unrecorded, |version| {
+                        Kind::Absent.because(format!("version {version} did not run this here"))
+                    });
+                    return Answer {
+                        result: Err(failure),
+                        exit_code: None,
+                        diagnostics: String::new(),
+                    };
+                }
+            },
+        };
+        let result = copied.map_err(Failure::from).and(result_of(recorded));
+        Answer {
+            exit_code: recorded.job.exit_code,
+            diagnostics: recorded.job.diagnostics.clone(),
+            result,
+        }
+    }
+
+    pub(super) fn find(&self, key: &JobKey) -> Option<&Recorded> {
+        let index = self.by_request.get(&Identity::of(key))?;
+        Some(&self.recording.jobs()[*index])
+    }
+
+    fn find_by_name(&self, key: &JobKey) -> Option<&Recorded> {
+        let index = self
+            .by_name
+            .get(&(key.plugin.clone(), Identity::by_name(key)))?;
+        Some(&self.recording.jobs()[*index])
+    }
+
+    /// The version of this default plugin that made the bundle, if it is not the present one.
+    fn other_version(&self, plugin: &str, now: &str) -> Option<&str> {
+        let mut plugins = self.recording.manifest().plugins.iter();
+        let then = &plugins.find(|it| it.name == plugin)?.version;
+        (then != now).then_some(then)
+    }
+
+    /// The same log, with the prefix if it is wanted without, and the other way round.
+    fn log_in_other_form(&self, key: &JobKey) -> Option<&Recorded> {
+        let Request::Logs(log) = &key.request else {
+            return None;
+        };
+        let request = Request::Logs(LogQuery {
+            prefixed: !log.prefixed,
+            ..log.clone()
+        });
+        self.find(&JobKey {
+            request,
+            ..key.clone()
+        })
+    }
+
+    fn convert_log(
+        &self,
+        recorded: &Recorded,
+        wanted: &JobKey,
+        output: &mut dyn Write,
+    ) -> std::io::Result<()> {
+        let [pod, container] = [&wanted.pod, &wanted.container].map(|n| n.as_deref().unwrap_or(""));
+        let prefix = format!("[pod/{pod}/{container}] ");
+        let mut log = Vec::new();
+        self.recording.copy(recorded, &mut log)?;
+        for line in log.split_inclusive(|byte| *byte == b'\n') {
+            match line.strip_prefix(prefix.as_bytes()) {
+                Some(plain) => output.write_all(plain)?,
+                None => output.write_all(&[prefix.as_bytes(), line].concat())?,
+            }
+        }
+        Ok(())
+    }
+}
+
+pub(super) fn result_of(Recorded { job, .. }: &Recorded) -> Result<(), Failure> {
+    match &job.outcome {
+        JobOutcome::Ok => Ok(()),
+        failure => {
+            Err(Kind::parse(failure.as_str()).because(job.message.clone().unwrap_or_default()))
+        }
+    }
+}

@@ -1,0 +1,21 @@
+//! The namespace and selectors that narrow a list.
+
+use gather_policy::Selector;
+
+use crate::fields::Term;
+
+/// Which objects of a kind are meant.
+#[derive(Clone, Default)]
+pub(crate) struct Scope {
+    pub(crate) namespace: Option<String>,
+    pub(crate) labels: Option<Selector>,
+    pub(crate) fields: Vec<Term>,
+}
+
+impl Scope {
+    /// The value that `field` must have.
+    pub(crate) fn required(&self, field: &str) -> Option<&str> {
+        let term = self.fields.iter().find(|t| t.field == field && !t.negated);
+        term.map(|term| term.value.as_str())
+    }
+}
