@@ -1,4 +1,4 @@
-//! Tells "the cluster had none" from "the bundle has none", and puts the latter into words.
+//! Records how each kind was collected, to tell "the cluster had none" from "the bundle has none".
 
 use crate::scope::Scope;
 
@@ -9,16 +9,17 @@ pub(crate) struct Coverage {
     pub(crate) failure: Option<String>,
     /// The cluster does not have the kind.
     pub(crate) absent: bool,
-    /// Even a single object is not what the cluster held.
+    /// The objects were rebuilt from text, so even a single one differs from what the cluster held.
     pub(crate) rebuilt: bool,
 }
 
 pub(crate) enum Part {
-    /// All that matched.
+    /// The bundle has every object in this scope.
     List(Scope),
-    /// All that matched and concerned a node that the bundle has.
+    /// The bundle has the objects in this scope that concern one of its nodes. The text describes
+    /// them.
     OfHeldNodes(Scope, &'static str),
-    /// Nothing follows from an object's absence here.
+    /// The bundle has some objects, which the text describes. Others may have existed.
     Partial(String),
 }
 

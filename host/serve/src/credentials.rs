@@ -26,7 +26,8 @@ pub(crate) struct Credentials {
     token: String,
 }
 
-/// Removed when dropped, with its folder, in which kubectl may have put a lock.
+/// The kubeconfig file. Dropping it removes the whole folder, because kubectl may have put a lock
+/// file there.
 pub(crate) struct Kubeconfig {
     pub(crate) path: PathBuf,
     _folder: TempDir,

@@ -1,4 +1,5 @@
-//! What discovery says of a kind. A bundle does not record that, so the usual kinds are listed here.
+//! The facts that API discovery gives about a kind. A bundle does not record them, so the usual
+//! kinds are listed here.
 
 #[derive(Clone)]
 pub(crate) struct Kind {
@@ -15,8 +16,8 @@ const GLOBAL: bool = false;
 
 type Row = (&'static str, &'static str, bool, &'static [&'static str]);
 
-/// Advertised even if the bundle has none, so that asking for them is told that.
-/// The order of groups is the API server's, which `get all` follows.
+/// These kinds are always advertised, so that a user who asks for one is told that the bundle has
+/// none. The groups are in the API server's order, which `get all` follows.
 const EXPECTED: &[Row] = &[
     ("v1", "ConfigMap", NAMESPACED, &["cm"]),
     ("v1", "Endpoints", NAMESPACED, &["ep"]),
@@ -62,7 +63,7 @@ const EXPECTED: &[Row] = &[
     ),
 ];
 
-/// Advertised if the bundle has some, or shows that they were asked for.
+/// These kinds are advertised only if the bundle has some, or shows that they were asked for.
 const OPTIONAL: &[Row] = &[
     ("nvidia.com/v1alpha1", "GPUCluster", GLOBAL, &["gc"]),
     ("resource.k8s.io/v1", "DeviceClass", GLOBAL, &[]),
@@ -101,7 +102,7 @@ const OPTIONAL: &[Row] = &[
     ),
 ];
 
-/// What `get all` means.
+/// The kinds that `get all` stands for.
 const ALL: [&str; 10] = [
     "pods",
     "replicationcontrollers",
@@ -116,7 +117,7 @@ const ALL: [&str; 10] = [
 ];
 
 impl Kind {
-    /// `None` unless the names are fit for a URL and for the paths of kubectl's cache.
+    /// Returns `None` unless the names are safe in a URL and in the paths of kubectl's cache.
     pub(crate) fn new(api_version: &str, name: &str, namespaced: bool) -> Option<Self> {
         let (group, version) = split(api_version);
         let is_fit = is_plain(name) && is_plain(version) && (group.is_empty() || is_plain(group));
@@ -130,7 +131,7 @@ impl Kind {
         })
     }
 
-    /// Each with whether it is advertised regardless.
+    /// Returns each listed kind, and whether it is always advertised.
     pub(crate) fn known() -> impl Iterator<Item = (Self, bool)> {
         let rows = EXPECTED.iter().map(|row| (row, true));
         let rows = rows.chain(OPTIONAL.iter().map(|row| (row, false)));
@@ -155,7 +156,7 @@ impl Kind {
         }
     }
 
-    /// Such as `pods` or `daemonsets.apps`.
+    /// Returns the plural with its group, such as `pods` or `daemonsets.apps`.
     pub(crate) fn resource(&self) -> String {
         match self.group.as_str() {
             "" => self.plural.clone(),
@@ -168,7 +169,7 @@ impl Kind {
     }
 }
 
-/// The group and the version.
+/// Splits an `apiVersion` into its group and version.
 pub(crate) fn split(api_version: &str) -> (&str, &str) {
     api_version.split_once('/').unwrap_or(("", api_version))
 }

@@ -1,7 +1,7 @@
 //! A read-only Kubernetes API over a bundle.
 //!
 //! `load` reads the bundle into a `store` of objects and an index of logs, `api` answers from
-//! those, and `server` is the HTTPS around it. `coverage` knows where the bundle's knowledge ends.
+//! those, and `server` adds HTTPS. `coverage` and `shortfall` say when an answer may be incomplete.
 
 mod age;
 mod api;

@@ -1,4 +1,4 @@
-//! Which file holds a container's log: by the journal, or else by the script's file names.
+//! Finds the file that holds a container's log, by the journal or else by the script's file names.
 
 use std::collections::HashMap;
 
@@ -12,7 +12,7 @@ const DEFAULT_CONTAINER: &str = "kubectl.kubernetes.io/default-container";
 #[derive(Default)]
 pub(crate) struct LogIndex {
     by_pod: HashMap<String, Vec<LogJob>>,
-    /// The pod whose log has the operator's file names.
+    /// The name of the pod whose log is `gpu_operator_pod.log`.
     pub(crate) operator: Option<String>,
 }
 
@@ -28,11 +28,11 @@ struct LogJob {
 
 pub(crate) struct Source {
     pub(crate) file: String,
-    /// The log's bytes in the file, unless its lines are found by their prefix.
+    /// The log's bytes in the file. If this is `None`, its lines are found by their prefix.
     pub(crate) range: Option<[u64; 2]>,
     pub(crate) prefix: Option<Prefix>,
     pub(crate) caveat: Option<String>,
-    /// Why no lines may mean a missing log and not an empty one.
+    /// The error to give if no line is found. It is `None` if the log is known to be empty.
     pub(crate) if_empty: Option<String>,
 }
 
@@ -60,7 +60,7 @@ impl LogIndex {
         self.by_pod.entry(query.pod).or_default().push(log);
     }
 
-    /// Fails with the reason why the bundle lacks it.
+    /// Finds a log, or returns the reason why the bundle lacks it.
     pub(crate) fn find(
         &self,
         view: &View,
@@ -76,7 +76,7 @@ impl LogIndex {
         let logs = self.by_pod.get(name).into_iter().flatten();
         let logs = logs.filter(|log| log.container == container && log.previous == previous);
         let is_held = |log: &LogJob| log.file.as_ref().is_some_and(|file| view.has(file));
-        // Of equally good ones the last, which is that of a resumed run.
+        // Among equally good jobs this picks the last, which comes from a resumed run.
         match logs.max_by_key(|log| (is_held(log), log.failure.is_none(), log.tail.is_none())) {
             Some(log) => log.source(view, prefix),
             None => self.by_file_name(view, pod, container, previous, prefix),
@@ -144,7 +144,8 @@ impl LogJob {
     }
 }
 
-/// Ranges no longer hold once an editor or a checkout has changed the line endings.
+/// Returns whether the file still has its recorded size. If an editor or a checkout has changed the
+/// line endings, the journal's ranges are wrong.
 fn is_as_written(view: &View, file: &ViewFile) -> bool {
     let mut records = view
         .manifest()

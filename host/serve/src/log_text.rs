@@ -12,7 +12,7 @@ use crate::log_index::Source;
 const PIECE_BYTES: u64 = 64 << 10;
 
 /// The options of `kubectl logs`.
-pub(crate) struct Shape {
+pub(crate) struct LogOptions {
     pub(crate) timestamps: bool,
     pub(crate) since: Option<Timestamp>,
     pub(crate) tail: Option<u64>,
@@ -21,7 +21,7 @@ pub(crate) struct Shape {
 
 pub(crate) struct LogText {
     source: Source,
-    /// Whether the first line has a timestamp, if there is a line.
+    /// Whether the first line has a timestamp. It is `None` if the log is empty.
     stamped: Option<bool>,
 }
 
@@ -43,13 +43,18 @@ impl LogText {
         self.stamped == Some(true)
     }
 
-    /// As in the kubelet, the tail is taken first, and the time then applies to its lines.
-    pub(crate) fn write(&self, view: &View, shape: &Shape, into: &mut dyn Write) -> io::Result<()> {
-        let skipped = match shape.tail {
+    /// Writes the log. As in the kubelet, `tail` is applied first and `since` second.
+    pub(crate) fn write(
+        &self,
+        view: &View,
+        options: &LogOptions,
+        into: &mut dyn Write,
+    ) -> io::Result<()> {
+        let skipped = match options.tail {
             Some(tail) => self.count_lines(view)?.saturating_sub(tail),
             None => 0,
         };
-        let mut room = shape.limit_bytes.unwrap_or(usize::MAX);
+        let mut room = options.limit_bytes.unwrap_or(usize::MAX);
         let (mut lines, mut wanted) = (0, false);
         each_piece(view, &self.source, |mut piece, starts_line| {
             if starts_line {
@@ -57,8 +62,8 @@ impl LogText {
                 wanted = lines > skipped;
                 if let Some((time, rest)) = split_timestamp(piece).filter(|_| self.has_timestamps())
                 {
-                    wanted &= shape.since.is_none_or(|since| time >= since);
-                    piece = if shape.timestamps { piece } else { rest };
+                    wanted &= options.since.is_none_or(|since| time >= since);
+                    piece = if options.timestamps { piece } else { rest };
                 }
             }
             if wanted {
@@ -80,7 +85,8 @@ impl LogText {
     }
 }
 
-/// Gives the log's own pieces, without prefix, and whether each starts a line, while `take` says true.
+/// Calls `take` with each piece of the log, without its prefix, and with whether it starts a line.
+/// Stops when `take` returns `false`.
 fn each_piece(
     view: &View,
     source: &Source,
@@ -111,7 +117,8 @@ fn each_piece(
                 is_ours = own.is_some();
                 piece = own.unwrap_or(piece);
             }
-            // gather's lines all have a timestamp. An empty one is where `--max-size` cut a line.
+            // Every line that gather collects has a timestamp, so an empty one marks a line that
+            // `--max-size` cut.
             let was_cut = starts_line && piece == b"\n" && is_gathers;
             if is_ours && !was_cut && !take(piece, starts_line)? {
                 return Ok(());
@@ -124,7 +131,8 @@ fn each_piece(
     Ok(())
 }
 
-/// The kubelet writes nine decimals and a space, which tells its timestamps from a program's own.
+/// Splits off the kubelet's timestamp. It has nine decimals and a space, which tells it from a
+/// program's own.
 fn split_timestamp(line: &[u8]) -> Option<(Timestamp, &[u8])> {
     const SECONDS: usize = "2006-01-02T15:04:05".len();
     const IN_UTC: usize = SECONDS + ".999999999Z".len();

@@ -1,4 +1,4 @@
-//! An answer, before it is HTTP.
+//! The API's reply, before `server` turns it into HTTP.
 
 use std::io::{self, Write};
 use std::time::Duration;
@@ -9,14 +9,14 @@ use serde_json::{Value, json};
 pub(crate) const JSON: &str = "application/json";
 pub(crate) const TEXT: &str = "text/plain";
 
-/// `Err` is an answer too; it only comes early.
+/// Both variants are sent to the client. `Err` lets a handler return early with `?`.
 pub(crate) type Answer = Result<Reply, Reply>;
 pub(crate) type Writer = Box<dyn FnOnce(&mut dyn Write) -> io::Result<()> + Send>;
 
 pub(crate) struct Reply {
     pub(crate) code: StatusCode,
     pub(crate) content_type: &'static str,
-    /// kubectl prints each on stderr, once.
+    /// kubectl prints each warning once, on stderr.
     pub(crate) warnings: Vec<String>,
     pub(crate) write: Writer,
     /// How long the answer stays open after its last byte, as a watch does.
@@ -86,7 +86,8 @@ impl From<io::Error> for Reply {
     }
 }
 
-/// Messages quote the bundle, and kubectl passes them to the terminal as they are.
+/// Escapes a message, because it can quote the bundle and kubectl passes it to the terminal
+/// unchanged.
 fn printable(message: &str) -> String {
     let mut line = String::new();
     for character in message.chars() {

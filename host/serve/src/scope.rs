@@ -4,7 +4,7 @@ use gather_policy::Selector;
 
 use crate::fields::Term;
 
-/// Which objects of a kind are meant.
+/// Selects some of the objects of a kind.
 #[derive(Clone, Default)]
 pub(crate) struct Scope {
     pub(crate) namespace: Option<String>,
@@ -13,7 +13,7 @@ pub(crate) struct Scope {
 }
 
 impl Scope {
-    /// The value that `field` must have.
+    /// Returns the value that the field selector requires `field` to have.
     pub(crate) fn required(&self, field: &str) -> Option<&str> {
         let term = self.fields.iter().find(|t| t.field == field && !t.negated);
         term.map(|term| term.value.as_str())

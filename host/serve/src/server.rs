@@ -1,4 +1,5 @@
-//! HTTPS on loopback. Answers are made on blocking threads, no faster than the client reads them.
+//! Serves HTTPS on the loopback address. Answers are produced on blocking threads, no faster than
+//! the client reads them.
 
 use std::convert::Infallible;
 use std::io::{self, BufWriter, Write};
@@ -33,7 +34,7 @@ const CHUNKS_AHEAD: usize = 4;
 type Chunk = io::Result<Frame<Bytes>>;
 type Body = StreamBody<BoxStream<'static, Chunk>>;
 
-/// Dropping it removes the kubeconfig.
+/// A listening server. Dropping it removes the kubeconfig.
 pub struct Server {
     listener: TcpListener,
     address: SocketAddr,
@@ -72,17 +73,21 @@ impl Server {
             match self.listener.accept().await {
                 Ok((socket, _)) => {
                     let (credentials, snapshot) = (self.credentials.clone(), self.snapshot.clone());
-                    tokio::spawn(converse(socket, credentials, snapshot));
+                    tokio::spawn(serve_connection(socket, credentials, snapshot));
                 }
-                // Out of descriptors, most likely, until a connection ends.
+                // The process is most likely out of file descriptors until a connection ends.
                 Err(_) => sleep(AFTER_FAILED_ACCEPT).await,
             }
         }
     }
 }
 
-/// What goes wrong with a connection is for its client to report.
-async fn converse(socket: TcpStream, credentials: Arc<Credentials>, snapshot: Arc<Snapshot>) {
+/// Serves one connection. Errors are ignored here, because the client reports them.
+async fn serve_connection(
+    socket: TcpStream,
+    credentials: Arc<Credentials>,
+    snapshot: Arc<Snapshot>,
+) {
     let _ = socket.set_nodelay(true);
     let Ok(Ok(tls)) = timeout(HANDSHAKE, credentials.tls.accept(socket)).await else {
         return;
@@ -108,7 +113,8 @@ fn response(reply: Reply) -> Response<Body> {
     spawn_blocking(move || {
         let mut output = BufWriter::with_capacity(CHUNK_BYTES, Chunks(&sender));
         if let Err(error) = write(&mut output).and_then(|()| output.flush()) {
-            // Breaks the connection, so that a part is not taken for the whole.
+            // This breaks the connection, so that the client does not mistake a partial answer for
+            // a whole one.
             let _ = sender.blocking_send(Err(error));
         }
     });

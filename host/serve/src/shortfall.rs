@@ -6,7 +6,8 @@ use crate::store::{Collection, Store};
 
 const MOST_PARTS_NAMED: usize = 4;
 
-/// `None` if the bundle has all that the cluster would have given for `asked`.
+/// Returns a message unless the bundle has every object that the cluster would have returned for
+/// `asked`.
 pub(crate) fn shortfall(store: &Store, collection: &Collection, asked: &Scope) -> Option<String> {
     let Coverage { parts, failure, .. } = &collection.coverage;
     let covers = |part: &Part| match part {

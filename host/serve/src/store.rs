@@ -1,4 +1,4 @@
-//! The bundle's objects. They wait in one nameless file; memory holds only what selectors need.
+//! Stores the bundle's objects in one unnamed file. Memory holds only what selectors need.
 
 use std::collections::BTreeMap;
 use std::fs::File;
@@ -27,13 +27,14 @@ pub(crate) struct Store {
 pub(crate) struct Collection {
     pub(crate) kind: Kind,
     pub(crate) coverage: Coverage,
-    /// By `NAMESPACE/NAME`, which is also the order of the API server's lists.
+    /// The objects, keyed by `NAMESPACE/NAME`. That is also the order of the API server's lists.
     entries: BTreeMap<String, Entry>,
 }
 
 struct Entry {
     place: Place,
-    /// As JSON, which takes far less room than a map. `None` if they were not recorded.
+    /// The labels as JSON, which takes far less room than a map. It is `None` if they were not
+    /// recorded.
     labels: Option<Box<str>>,
     /// The values of [`fields::selectable`].
     fields: Box<str>,
@@ -66,8 +67,9 @@ impl Store {
         found.map(|collection| &mut collection.coverage)
     }
 
-    /// Ignores what is no Kubernetes object, and keeps the first of two with the same name.
-    /// `resource` is what was asked for, if that is known: a plural cannot always be guessed.
+    /// Adds an object, unless it is not a Kubernetes object or one of the same name is already
+    /// there. `resource` is the plural that was requested, if known, because it cannot always be
+    /// guessed.
     pub(crate) fn add(&mut self, object: &Value, resource: Option<&str>) -> io::Result<()> {
         let metadata = &object["metadata"];
         let (namespace, name) = (metadata["namespace"].text(), metadata["name"].text());
@@ -162,12 +164,12 @@ impl Collection {
         self.count() > 0 || self.coverage.is_advertised()
     }
 
-    /// Whether the bundle has some, or shows that there were none.
+    /// Returns whether the bundle has objects of this kind, or shows that there were none.
     pub(crate) fn was_collected(&self) -> bool {
         self.count() > 0 || self.coverage.has_lists()
     }
 
-    /// Once for each object.
+    /// Returns the namespace of each object, with repeats.
     pub(crate) fn namespaces(&self) -> impl Iterator<Item = &str> {
         let keys = self.entries.keys();
         keys.filter_map(|key| key.split('/').next().filter(|n| !n.is_empty()))
@@ -177,7 +179,7 @@ impl Collection {
         Some(self.entries.get(&self.key(namespace, name))?.place)
     }
 
-    /// Fails on a field by which this kind cannot be selected.
+    /// Returns the objects in `scope`. Fails if this kind cannot be selected by one of the fields.
     pub(crate) fn select(&self, scope: &Scope) -> Result<Vec<Place>, String> {
         let mut terms = Vec::new();
         for term in &scope.fields {

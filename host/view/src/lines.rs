@@ -1,17 +1,17 @@
-//! Numbered lines, in bounded memory however long they are.
+//! Reads numbered lines in bounded memory, however long they are.
 
 use std::io::{self, BufRead, Read};
 
 use gather_bundle::{Text, View};
 
-/// More than this of one line is never given out.
+/// Longer lines are cut to this length.
 pub const LINE_BYTES: usize = 8 << 10;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Line {
-    /// From 1.
+    /// The line's number, counted from 1.
     pub number: u32,
-    /// Without its line ending.
+    /// The text without its line ending.
     pub text: String,
 }
 
@@ -30,7 +30,7 @@ impl Lines {
         })
     }
 
-    /// The number of the line that comes next.
+    /// Returns the number of the next line.
     pub fn position(&self) -> u32 {
         self.next_number
     }
@@ -75,7 +75,7 @@ impl Iterator for Lines {
     }
 }
 
-/// Replaces `line` with the start of the next line, and says whether there was one.
+/// Replaces `line` with up to `limit` bytes of the next line, and returns whether there was one.
 pub(crate) fn read_clipped(text: &mut Text, line: &mut Vec<u8>, limit: usize) -> io::Result<bool> {
     line.clear();
     let count = text.take(limit as u64).read_until(b'\n', line)?;

@@ -1,5 +1,4 @@
-//! What the user chose for a run, which holds for the runs that resume it. These JSON keys are a
-//! public format.
+//! The options that the user chose for a run. A run that resumes it uses the same ones.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -11,17 +10,18 @@ pub struct Choices {
     pub passive: bool,
     pub busy_nodes: Option<String>,
     pub concurrency: Option<u16>,
-    /// Every node that a run so far was kept to. Empty if one was about all nodes.
+    /// The nodes that the runs so far were limited to. It is empty if any run covered all nodes.
     pub nodes: BTreeSet<String>,
-    /// The `-l` and `--sample` that gave the nodes. They could give others if applied again.
+    /// The `-l` flag that selected `nodes`, followed by `--sample`. A resumed run does not apply
+    /// them again, because they could select other nodes.
     pub node_selector: Option<String>,
     pub sample: Option<usize>,
-    /// The `--since` that gave the time from which logs were asked for.
+    /// The value of `--since`.
     pub since_seconds: Option<u64>,
-    /// Analyzers too.
+    /// The chosen plugins by name, including analyzers.
     pub plugins: BTreeMap<String, ChosenPlugin>,
     pub has_policy_flag: bool,
-    /// Of the site's redaction rules, which can be secret themselves.
+    /// The digest of the site's redaction rules. The rules themselves can be secret.
     pub rules_sha256: Option<String>,
     pub file_limit: Option<u64>,
     pub bundle_limit: Option<u64>,
@@ -33,6 +33,6 @@ pub struct Choices {
 #[serde(default)]
 pub struct ChosenPlugin {
     pub is_from_file: bool,
-    /// `None` for a value that redaction would mask.
+    /// The plugin's settings. A value is `None` if redaction would mask it.
     pub settings: BTreeMap<String, Option<String>>,
 }

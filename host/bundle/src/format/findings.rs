@@ -69,7 +69,7 @@ pub(crate) fn edit_strings(
     Ok(Some(edited + rest))
 }
 
-/// What was escaped because it could steer a terminal must not come back.
+/// Escapes everything but ASCII, so that characters which could control a terminal stay escaped.
 fn push_as_ascii(json: &mut String, literal: &str) {
     for unit in literal.encode_utf16() {
         match u8::try_from(unit) {

@@ -13,7 +13,7 @@ pub(crate) enum Entry {
         format: u32,
         time: String,
         redacted: bool,
-        /// Whether the run is to end by anonymizing.
+        /// Whether the run was started with `--anonymize`.
         #[serde(default)]
         anonymize: bool,
         #[serde(flatten)]
@@ -24,12 +24,12 @@ pub(crate) enum Entry {
         time: String,
         anonymized: bool,
     },
-    /// In a merged bundle, the start of a shard's run. That run's entries follow.
+    /// Marks the start of a shard's run in a merged bundle. That run's entries follow.
     Shard {
         shard: Shard,
         time: String,
     },
-    /// Written before a command is sent, so that not even SIGKILL can hide that it ran.
+    /// Records a command before it is sent, so that not even SIGKILL can hide that it ran.
     Start {
         key: JobKey,
         node: Option<String>,
@@ -48,7 +48,7 @@ pub(crate) enum Entry {
         node: String,
         process: String,
     },
-    /// From a later version.
+    /// An entry that a later version wrote.
     #[serde(other)]
     Unknown,
 }

@@ -17,7 +17,7 @@ pub struct Manifest {
     pub cluster: ClusterInfo,
     pub started: String,
     pub finished: String,
-    /// When it was made from another bundle, if it was.
+    /// When this bundle was made from another one. It is `None` for a bundle that a run collected.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub exported: Option<String>,
     pub redacted: bool,
@@ -26,7 +26,7 @@ pub struct Manifest {
     pub plugins: Vec<PluginInfo>,
     pub problems: Vec<Problem>,
     pub notes: Vec<Note>,
-    /// The limit that `cuts` were made for.
+    /// The `--max-size` that led to `cuts`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub max_size: Option<u64>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -39,7 +39,7 @@ pub struct Manifest {
 pub struct Cut {
     pub path: String,
     pub node: Option<String>,
-    /// Its size before any cut.
+    /// The file's size before it was cut.
     pub bytes: u64,
     pub kept: Kept,
 }
@@ -53,27 +53,30 @@ pub enum Kept {
 }
 
 impl Manifest {
-    /// A cut is no gap, since the user asked for it.
+    /// Returns whether anything could not be collected. Cuts do not count, since the user asked for
+    /// them.
     pub fn has_gaps(&self) -> bool {
         !self.problems.is_empty() || self.partly_collected() > 0
     }
 
-    /// How many files are incomplete without having been cut.
+    /// Counts the files that are incomplete for a reason other than `--max-size`.
     pub fn partly_collected(&self) -> usize {
         let cut: HashSet<&String> = self.cuts.iter().map(|cut| &cut.path).collect();
         let partial = unfinished(self.files.iter());
         partial.filter(|file| !cut.contains(&file.path)).count()
     }
 
-    /// The manifest comes first, so that a reader has it at once.
+    /// Returns the paths in the order of the archive. The manifest is first, so that a reader finds
+    /// it at once.
     pub(crate) fn archive_order(&self) -> impl Iterator<Item = &str> {
         let names = self.files.iter().map(|file| file.path.as_str());
         std::iter::once(MANIFEST).chain(names)
     }
 }
 
-/// The incomplete files, but for those whose requests have since given a complete file. A bug
-/// report that hung is kept as evidence, and is no gap once a resumed run has the whole report.
+/// Returns the incomplete files, except those whose requests later produced a complete file. For
+/// example, a bug report that hung is kept as evidence, but it is no longer a gap once a resumed
+/// run has the whole report.
 pub(crate) fn unfinished<'a>(
     files: impl Iterator<Item = &'a FileRecord> + Clone,
 ) -> impl Iterator<Item = &'a FileRecord> {

@@ -1,4 +1,4 @@
-//! Paths inside a bundle. They hold names from the cluster and must neither escape nor collide.
+//! The fixed paths in a bundle, and the rules for all others.
 
 pub const MANIFEST: &str = "manifest.json";
 pub const JOURNAL: &str = "gather/journal.jsonl";
@@ -23,17 +23,19 @@ pub(crate) const RESERVED: [&str; 8] = [
 
 pub(crate) const MAX_PATH_BYTES: usize = 768;
 
-/// Whether this is one of the files that readers find by name, and that is listed in a manifest.
+/// Returns whether `path` is one of the host's files that the manifest lists. Readers find these by
+/// name, so they are never renamed.
 pub(crate) fn is_host_file(path: &str) -> bool {
     path == JOURNAL || (RESERVED.contains(&path) && ![MANIFEST, "gather", PARTIAL].contains(&path))
 }
 
-/// The NODE of `nodes/NODE/...`.
+/// Returns NODE for a path of the form `nodes/NODE/...`.
 pub(crate) fn node_folder(path: &str) -> Option<&str> {
     Some(path.strip_prefix("nodes/")?.split_once('/')?.0)
 }
 
-/// Whether `path`, joined to a folder, names something inside it on every system.
+/// Returns whether `path` is relative and stays inside the folder that it is joined to, on every
+/// operating system.
 pub(crate) fn is_plain(path: &str) -> bool {
     path.len() <= MAX_PATH_BYTES && has_plain_parts(path)
 }

@@ -1,4 +1,4 @@
-//! What the journal and the manifest say. These JSON keys are a public format.
+//! The records that the journal and the manifest are made of.
 
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
@@ -17,7 +17,7 @@ pub struct RunInfo {
     pub tool: ToolInfo,
     pub cluster: ClusterInfo,
     pub plugins: Vec<PluginInfo>,
-    /// In the journal alone.
+    /// The user's options. Only the journal stores them.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub choices: Option<Box<Choices>>,
 }
@@ -32,19 +32,20 @@ pub struct ToolInfo {
 pub struct ClusterInfo {
     pub version: String,
     pub server: String,
-    /// The UID of `kube-system`, where the user may read it.
+    /// The UID of the `kube-system` namespace, if the user may read it.
     pub id: Option<String>,
-    /// The GPU Operator's.
+    /// The GPU Operator's namespace.
     pub namespace: Option<String>,
-    /// The nodes that looked unwell when the run began.
+    /// The nodes that looked unhealthy when the run began.
     #[serde(default)]
     pub sick_nodes: Vec<String>,
-    /// What `--node`, `-l` and `--sample` left. Empty if the run was about every node.
+    /// The nodes that `--node`, `-l` and `--sample` selected. It is empty if the run covered every
+    /// node.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub chosen_nodes: Vec<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub shard: Option<Shard>,
-    /// The time from which logs were asked for.
+    /// The time from which logs were requested.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub since: Option<String>,
 }
@@ -54,7 +55,8 @@ impl ClusterInfo {
         self.since.as_ref()?.parse().ok()
     }
 
-    /// One cluster has several addresses, so they decide only where an ID is unknown.
+    /// Compares the IDs, or the servers if an ID is unknown. One cluster can have several
+    /// addresses.
     pub(crate) fn is_same_as(&self, other: &Self) -> bool {
         match (&self.id, &other.id) {
             (Some(one), Some(other)) => one == other,
@@ -70,7 +72,7 @@ pub struct PluginInfo {
     pub sha256: String,
 }
 
-/// The same request has the same key in every run.
+/// Identifies a job. The same request has the same key in every run.
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
 pub struct JobKey {
     pub plugin: String,
@@ -79,7 +81,7 @@ pub struct JobKey {
     pub pod: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub container: Option<String>,
-    /// The exact command line, with its route's prefix.
+    /// The exact command line, including the prefix that its route adds.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub command: Option<String>,
 }
@@ -101,7 +103,7 @@ impl JobKey {
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
 pub struct JobRecord {
     pub key: JobKey,
-    /// `None` for a request to the cluster as a whole.
+    /// The node that the job ran on. It is `None` for a request to the cluster as a whole.
     pub node: Option<String>,
     pub time: String,
     pub outcome: JobOutcome,
@@ -109,12 +111,12 @@ pub struct JobRecord {
     pub message: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub exit_code: Option<i32>,
-    /// The end of what a command printed beside its result.
+    /// The last part of what a command printed besides its result.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub diagnostics: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub file: Option<String>,
-    /// The first byte in `file`, and the one after the last.
+    /// The job's bytes in `file`: the offset of the first, and the offset after the last.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub range: Option<[u64; 2]>,
 }
@@ -131,10 +133,10 @@ pub struct FileRecord {
     pub node: Option<String>,
     pub time: String,
     pub redactions: u64,
-    /// Kinds of content in the file that redaction could not look into.
+    /// The kinds of content in the file that redaction could not inspect.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub uninspected: Vec<String>,
-    /// Kinds of content that anonymization removed because it could not look into them.
+    /// The kinds of content that anonymization removed because it could not inspect them.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub dropped: Vec<String>,
 }
@@ -154,7 +156,7 @@ pub struct Note {
     pub message: String,
 }
 
-/// A folder that a command was given in a container, and that has to go again.
+/// A temporary folder that a command was given in a container. It has to be removed afterwards.
 #[derive(Clone, Debug, Deserialize, Serialize)]
 pub struct Scratch {
     pub plugin: String,

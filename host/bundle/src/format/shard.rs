@@ -13,13 +13,14 @@ pub struct Shard {
 }
 
 impl Shard {
-    /// The one that also collects what belongs to no node.
+    /// Returns whether this is shard 0, which also collects everything that belongs to no node.
     pub fn is_first(self) -> bool {
         self.index == 0
     }
 
-    /// By the name alone, so that shards agree even if nodes come and go between their starts.
-    /// Changing this would make the shards of two versions overlap.
+    /// Returns whether this shard collects the node. Only the name decides, so shards agree even if
+    /// nodes come and go between their starts. Changing the hash would make the shards of two
+    /// versions overlap.
     pub fn has_node(self, name: &str) -> bool {
         let digest = Sha256::digest(name);
         let number = u32::from_be_bytes([digest[0], digest[1], digest[2], digest[3]]);

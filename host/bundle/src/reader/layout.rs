@@ -9,7 +9,7 @@ use super::error::ReadError;
 use crate::format::paths::PARTIAL;
 use crate::format::{JOURNAL, MANIFEST};
 
-/// Only a bundle has these.
+/// Only a bundle has files with these names.
 const MARKERS: &[&str] = &[
     JOURNAL,
     "cluster_policy.{yaml,missing}",
@@ -24,7 +24,8 @@ const MARKERS: &[&str] = &[
     "state/{events,node-events,nodes}.yaml",
     "workloads/gpu-pods.yaml",
 ];
-/// All that the script leaves if it finds no operator, but also names that others use.
+/// must-gather.sh leaves only these files if it finds no operator, but other tools use the same
+/// names.
 const HINTS: &[&str] = &[
     "must-gather{,.stderr}.log",
     "{openshift_version,hyperconverged,kubevirt}.yaml",
@@ -83,7 +84,7 @@ fn find_by(sets: &[&[&str]], given: &Path, names: &[&str]) -> Result<String, Rea
     }
 }
 
-/// The outermost folders that hold a file of `patterns`.
+/// Returns the outermost folders that hold a file which matches one of `patterns`.
 fn tops<'a>(patterns: &[&str], names: &[&'a str]) -> Vec<&'a str> {
     let patterns = compile(patterns);
     let mut folders = BTreeSet::new();

@@ -1,4 +1,4 @@
-//! Reads a manifest, also one that an editor has saved again.
+//! Parses and checks a manifest, including one that an editor has saved with another encoding.
 
 use std::collections::HashSet;
 use std::io::Read;
@@ -12,7 +12,7 @@ use super::limits;
 use crate::format::paths::is_plain;
 use crate::format::{FORMAT, MANIFEST, Manifest};
 
-/// The one key that every format has.
+/// The only key that the manifest has in every format, including later ones.
 #[derive(Deserialize)]
 struct Versioned {
     format: u32,

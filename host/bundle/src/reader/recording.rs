@@ -1,4 +1,4 @@
-//! A bundle as the answers to the requests that made it.
+//! Loads a bundle's jobs together with their output, so that they can be replayed.
 
 use std::collections::HashMap;
 use std::fs::File;
@@ -13,7 +13,7 @@ use crate::format::{Entry, JobOutcome, JobRecord, Manifest};
 
 pub struct Recording {
     manifest: Manifest,
-    /// All files of the bundle, one after the other, since an archive cannot be read at random.
+    /// All files of the bundle, one after another, because an archive has no random access.
     content: File,
     jobs: Vec<Recorded>,
 }
@@ -24,15 +24,16 @@ pub struct Recorded {
 }
 
 enum Span {
-    /// The job fed no file.
+    /// The job wrote to no file.
     Nothing,
     Bytes([u64; 2]),
-    /// Its file has since been replaced or rewritten.
+    /// The job's file has since been replaced or rewritten.
     Lost,
 }
 
 impl Recording {
-    /// `scratch` is an empty file with room for the bundle. The caller has verified `source`.
+    /// Copies the bundle into `scratch`, which must be an empty file with enough room. The caller
+    /// must have verified `source`.
     pub fn load(source: &Stored, scratch: File) -> Result<Self, ReadError> {
         let end = Mutex::new(0);
         let places = source.read_listed(|file, content| {
@@ -88,7 +89,7 @@ impl Recording {
         &self.manifest
     }
 
-    /// In the order of the journal, so a later attempt follows an earlier one.
+    /// Returns the jobs in the journal's order, so a later attempt follows an earlier one.
     pub fn jobs(&self) -> &[Recorded] {
         &self.jobs
     }
@@ -109,7 +110,7 @@ impl Recording {
 }
 
 impl Recorded {
-    /// False for a job that succeeded but whose bytes are in no file of the bundle.
+    /// Returns `false` for a job that succeeded but whose output is in no file of the bundle.
     pub fn is_usable(&self) -> bool {
         matches!(self.span, Span::Bytes(_)) || self.job.outcome != JobOutcome::Ok
     }

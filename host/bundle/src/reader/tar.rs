@@ -41,7 +41,7 @@ pub(super) fn walk(
         allowance: &allowance,
         position: 0,
     });
-    // This reads on to gzip's checksum, and finds what hides behind the end marker.
+    // Reading past the end marker reaches gzip's checksum, and finds any entries hidden there.
     archive.set_ignore_zeros(true);
 
     let mut checker = EntryChecker::new(path);
@@ -87,7 +87,7 @@ fn open(path: &Path, file: File) -> Result<Box<dyn Read>, ReadError> {
     if !head.starts_with(&[0x1f, 0x8b]) {
         return Err(ReadError::UnknownForm(path.into()));
     }
-    // A failure to unzip is met again, and explained, by the walk.
+    // If unzipping fails here, the walk meets the same failure and explains it.
     let mut first_block = Vec::new();
     let unzipped = MultiGzDecoder::new(head)
         .take(512)
@@ -99,7 +99,7 @@ fn open(path: &Path, file: File) -> Result<Box<dyn Read>, ReadError> {
     Ok(Box::new(unzipped))
 }
 
-/// Reads no more than the walk expects, and tells a cut from an end.
+/// Fails if more is read than the walk allows, or if the input ends in the middle of a tar block.
 struct Metered<'a> {
     input: Box<dyn Read>,
     allowance: &'a Cell<u64>,

@@ -43,7 +43,8 @@ impl fmt::Display for Mismatch {
 const ADDED_BY_OC: &str = "gather.logs";
 
 impl Stored {
-    /// Every way in which the bundle differs from its manifest, sorted. A declared gap is none.
+    /// Returns every way in which the bundle differs from its manifest, sorted. A gap that the
+    /// manifest declares is not a difference.
     pub fn verify(&self) -> Result<Vec<Mismatch>, ReadError> {
         let (mut expected, mut mismatches) = (self.listed(), Vec::new());
         self.walk(|path, content| {
@@ -97,7 +98,8 @@ impl Stored {
             || unlisted == ADDED_BY_OC && is_for_oc()
     }
 
-    /// What the manifest does not list. Unlike [`Stored::verify`], this hashes nothing.
+    /// Returns the entries that the manifest does not list. Unlike [`Stored::verify`], this hashes
+    /// nothing.
     pub fn unlisted(&self) -> Result<Vec<String>, ReadError> {
         let (listed, mut unlisted) = (self.listed(), Vec::new());
         self.walk(|path, _| {

@@ -1,4 +1,4 @@
-//! A bundle's files, whatever form it came in.
+//! Any bundle as text files that can be read in any order.
 
 use std::collections::HashMap;
 use std::fs::File;
@@ -27,11 +27,11 @@ enum Store {
 #[derive(Clone, Debug)]
 pub struct ViewFile {
     pub path: String,
-    /// As stored, so before gzip is unpacked.
+    /// The size as stored, before gzip is unpacked.
     pub bytes: u64,
     pub node: Option<String>,
     pub pod: Option<String>,
-    /// False only where a manifest says so.
+    /// This is `false` only if the manifest says that the file is incomplete.
     pub complete: bool,
     offset: u64,
 }
@@ -64,7 +64,7 @@ impl View {
         Ok(view)
     }
 
-    /// The folder of a run that has collected `files` and not yet written its manifest.
+    /// Opens the folder of a run that has collected `files` but has not yet written its manifest.
     pub fn of_run(folder: &Path, files: &[FileRecord]) -> Result<Self, ReadError> {
         let found = safe_files(&folder::list(folder)?);
         let mut view = Self::new(Store::Folder(folder.into()), &found, "");
@@ -114,17 +114,17 @@ impl View {
         self.manifest.as_ref()
     }
 
-    /// Whether gather made it, be the run finished or not.
+    /// Returns whether gather wrote the bundle, even if the run did not finish.
     pub fn is_gathers(&self) -> bool {
         self.manifest.is_some() || self.has(JOURNAL)
     }
 
-    /// When gather began to collect it, in RFC 3339.
+    /// Returns when gather began to collect the bundle, in RFC 3339.
     pub fn started(&self) -> Option<&str> {
         self.started.as_deref()
     }
 
-    /// Sorted by path.
+    /// Returns the files, sorted by path.
     pub fn files(&self) -> &[ViewFile] {
         &self.files
     }
@@ -138,7 +138,8 @@ impl View {
         self.file(path).is_some()
     }
 
-    /// Unpacks gzip, as far as it is whole, and decodes UTF-16. Line endings stay as they are.
+    /// Opens a file as text. Gzip is unpacked up to any damage, and UTF-16 is decoded. Line endings
+    /// stay as they are.
     pub fn read(&self, path: &str) -> io::Result<Text> {
         let absent = || io::Error::new(ErrorKind::NotFound, "the bundle has no such file");
         let file = self.file(path).ok_or_else(absent)?;

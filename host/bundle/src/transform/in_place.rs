@@ -9,8 +9,11 @@ use crate::writer::disk::make_folders;
 use crate::writer::{Bundle, Finished};
 
 impl Bundle {
-    /// The originals get no manifest, so that until they are replaced they cannot pass for the
-    /// result, and can be resumed. `context` is the name of the kubeconfig's context.
+    /// Like [`Bundle::finish`], but replaces the files with anonymized ones. `context` is the name
+    /// of the kubeconfig's context.
+    ///
+    /// The original files never get a manifest. Until they are replaced, they cannot be mistaken
+    /// for the result, and the run can be resumed.
     pub fn finish_anonymized(&self, context: Option<&str>) -> Result<Finished, TransformError> {
         let finished = self.end(|manifest| {
             let collected = Stored::with_manifest(self.path(), manifest);
@@ -28,8 +31,8 @@ impl Bundle {
         })
     }
 
-    /// Replaces the archive of a finished run with one below `limit`, if it is not. The folder
-    /// stays whole, so that nothing is lost and the run can still be resumed.
+    /// Cuts the archive of a finished run to below `limit`, if it is too large. The folder stays
+    /// whole, so that nothing is lost and the run can still be resumed.
     pub fn fit_archive(&self, finished: &mut Finished, limit: u64) -> Result<(), TransformError> {
         let Some(archive) = &finished.archive else {
             return Ok(());

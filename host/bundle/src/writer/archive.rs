@@ -1,4 +1,5 @@
-//! Writes `DIR.tar.gz`: one top folder, entries in a fixed order, readable by its owner only.
+//! Writes `DIR.tar.gz`. It has one top folder and a fixed order of entries, and only its owner can
+//! read it.
 
 use std::collections::HashMap;
 use std::fs::{self, File};
@@ -15,7 +16,8 @@ use crate::format::paths::is_compressed;
 
 pub(crate) const LEVEL: Compression = Compression::new(3);
 const BLOCK_BYTES: u64 = 512;
-/// Smaller files compress better together, and take no time at the end.
+/// Smaller files are compressed at the end, where they compress better together and take little
+/// time.
 const MIN_PRECOMPRESSED_BYTES: u64 = 32 << 10;
 
 /// A file's content, compressed ahead of time.
@@ -74,8 +76,8 @@ pub(crate) fn pack_folder(
     pack(root, members, destination)
 }
 
-/// Writes an archive beside `destination`, for the caller to rename now that it is whole. Its top
-/// folder is named as `root` is.
+/// Writes an archive under a temporary name beside `destination`, for the caller to rename. Its top
+/// folder has the name of `root`.
 pub(crate) fn pack<'a>(
     root: &Path,
     members: impl Iterator<Item = Member<'a>>,
@@ -123,7 +125,7 @@ impl Archive {
         header.set_mtime(self.time);
         header.set_uid(0);
         header.set_gid(0);
-        // The builder knows how to store a long name; the content follows separately.
+        // The builder is used only for the header, because it knows how to store a long name.
         let mut builder = tar::Builder::new(Vec::new());
         builder.append_data(&mut header, path, io::empty())?;
         self.segment.write_all(builder.get_ref())

@@ -1,4 +1,4 @@
-//! Puts a file together from its parts, hashes it, names it and records it.
+//! Joins a file's parts, then hashes it, gives it its name and records it in the journal.
 
 use std::fs::{self, File};
 use std::io;
@@ -10,7 +10,8 @@ use super::spool::Spool;
 use super::state::State;
 use crate::format::{Entry, FileRecord, JobRecord};
 
-/// `rescued` is an empty spool, for lines that go before all parts.
+/// Stores a file whose sections have all ended. `rescued` is an empty spool, for the lines of
+/// earlier attempts that go before all parts.
 pub(crate) fn file(bundle: &State, mut content: Content, mut rescued: Spool) -> io::Result<()> {
     let mut record = describe(bundle, &content);
     let is_wanted = !content.discarded && !content.share.is_foreign();
@@ -56,10 +57,10 @@ pub(crate) fn file(bundle: &State, mut content: Content, mut rescued: Spool) -> 
     Ok(())
 }
 
-/// An empty file would claim that there was nothing to collect, and a resumed run must not
-/// replace a partial file with less.
+/// Decides whether to store a file. An empty file after a failure would claim that there was
+/// nothing to collect, and a resumed run must not replace a partial file with less.
 fn is_worth_storing(bundle: &State, content: &Content, record: &FileRecord) -> io::Result<bool> {
-    // No manifest would list a file that comes after the end.
+    // Once the journal is closed, the manifest can no longer list the file.
     let is_late = bundle.journal.lock().is_closed();
     if is_late || bundle.is_kept(&record.path) || bundle.is_broken() {
         return Ok(false);
@@ -69,19 +70,20 @@ fn is_worth_storing(bundle: &State, content: &Content, record: &FileRecord) -> i
     if has > had || record.complete && (has > 0 || had == 0) {
         return Ok(true);
     }
-    // A shorter log is still news if it is that of a later container.
-    let mut has_news = false;
+    // A shorter log is still stored if it has new lines, as that of a restarted container does.
+    let mut has_new_lines = false;
     if content.is_log && has > 0 {
         let mut lines = Lines::default();
         lines.add(File::open(bundle.path().join(&record.path))?)?;
         for spool in content.spools().chain(content.set_aside()) {
-            has_news |= lines.add(spool.reader()?)?;
+            has_new_lines |= lines.add(spool.reader()?)?;
         }
     }
-    Ok(has_news)
+    Ok(has_new_lines)
 }
 
-/// Takes what the log lacks from the file that it replaces and from its own failed attempts.
+/// Collects the lines that the log lacks from the file that it replaces and from its own failed
+/// attempts.
 fn rescue_lines(bundle: &State, content: &Content, rescued: &mut Spool) -> io::Result<()> {
     let replaces = bundle.stored_bytes(&content.path) > 0;
     if !replaces && content.set_aside().next().is_none() {

@@ -30,7 +30,7 @@ pub struct Options {
     pub limits: Limits,
     /// How far the cluster's clock is ahead of this machine's.
     pub clock_skew: SignedDuration,
-    /// Called once, when the disk refuses a write.
+    /// This is called once, when a write to the disk first fails.
     pub on_broken: Box<dyn Fn() + Send + Sync>,
 }
 
@@ -112,12 +112,13 @@ impl Bundle {
         self.0.folder.path()
     }
 
-    /// The time for a record. It is the cluster's, as readers compare it with those in objects.
+    /// Returns the time for a record. It uses the cluster's clock, because readers compare it with
+    /// the times in objects.
     pub fn now(&self) -> String {
         self.0.now()
     }
 
-    /// What this run has written so far.
+    /// Returns how many bytes this run has written so far.
     pub fn bytes(&self) -> u64 {
         self.0.bytes.load(Relaxed)
     }
@@ -126,13 +127,13 @@ impl Bundle {
         self.0.kept.lock().len()
     }
 
-    /// The files that have their names so far, sorted.
+    /// Returns the files that are stored under their final names so far, sorted.
     pub fn settled_files(&self) -> Vec<FileRecord> {
         let journal = self.0.journal.lock();
         journal.totals.files.values().cloned().collect()
     }
 
-    /// The problems so far, sorted.
+    /// Returns the problems so far, sorted.
     pub fn problems(&self) -> Vec<Problem> {
         let journal = self.0.journal.lock();
         journal.totals.problems.iter().cloned().collect()
@@ -151,25 +152,26 @@ impl Bundle {
         Ok(OutputFile::new(self.0.clone(), plugin, path))
     }
 
-    /// Like [`Bundle::create`], for a file that takes the place of the plugin's earlier one.
+    /// Like [`Bundle::create`], but replaces the file that the plugin wrote at this path earlier.
     pub fn recreate(&self, plugin: &str, path: &str) -> Result<OutputFile, PathError> {
         let path = self.0.claims.lock().reclaim(path)?;
         self.0.kept.lock().remove(&path);
         Ok(OutputFile::new(self.0.clone(), plugin, path))
     }
 
-    /// The `version` file that `oc adm must-gather` expects.
+    /// Creates the `version` file that `oc adm must-gather` expects.
     pub fn version_file(&self) -> OutputFile {
         OutputFile::new(self.0.clone(), HOST, VERSION.into())
     }
 
-    /// A file for what a plugin was given and no other file holds, so that it can be replayed.
+    /// Creates a file for an answer that went to a plugin and into no other file, so that it can be
+    /// replayed.
     pub fn recording_file(&self, key: &JobKey) -> OutputFile {
         let path = self.redact_key(key.clone()).recording_path();
         OutputFile::new(self.0.clone(), HOST, path)
     }
 
-    /// The key as it may be written down: a command line can hold a secret.
+    /// Returns the key as it may be stored, since a command line can hold a secret.
     pub fn redact_key(&self, key: JobKey) -> JobKey {
         self.0.redact_key(key)
     }
@@ -179,12 +181,12 @@ impl Bundle {
         self.0.append(Entry::Start { key, node, time });
     }
 
-    /// For a job that fed no file; the others are recorded with their file.
+    /// Records a job that wrote to no file. The other jobs are recorded with their file.
     pub fn record_job(&self, job: JobRecord) {
         self.0.record_job(job);
     }
 
-    /// Gives the problem as it was recorded, or `None` if it was known already.
+    /// Returns the problem as it was recorded, or `None` if it was already known.
     pub fn record_problem(&self, mut problem: Problem) -> Option<Problem> {
         problem.message = self.redact(&problem.message).into_owned();
         let known = self.0.journal.lock().totals.problems.contains(&problem);
@@ -201,7 +203,7 @@ impl Bundle {
         })
     }
 
-    /// These are known only once the plugins have fetched the nodes and pods.
+    /// Adds unhealthy nodes, which are known only once the plugins have fetched the nodes and pods.
     pub fn record_sick_nodes(&self, nodes: BTreeSet<String>) {
         self.0.sick_nodes.lock().extend(nodes);
     }
@@ -219,12 +221,12 @@ impl Bundle {
         self.0.append(Entry::Survivor { node, process });
     }
 
-    /// By node, the processes that outlived SIGKILL in the run that this one resumes.
+    /// Returns, by node, the processes that outlived SIGKILL in the run that this one resumes.
     pub fn survivors(&self) -> BTreeMap<String, String> {
         self.0.journal.lock().totals.survivors.clone()
     }
 
-    /// Folders that this run, or the one that it resumes, may have left in containers.
+    /// Returns the folders that this run, or the one that it resumes, may have left in containers.
     pub fn scratch_left(&self) -> Vec<Scratch> {
         let journal = self.0.journal.lock();
         journal.totals.scratch.values().cloned().collect()

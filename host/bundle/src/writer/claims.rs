@@ -7,7 +7,7 @@ use sha2::{Digest, Sha256};
 
 use crate::format::paths::{MAX_PATH_BYTES, RESERVED, is_plain};
 
-/// Below the 255 of common file systems, with room for a number that tells two names apart.
+/// Common file systems allow 255 bytes. The rest is room for a number that tells two names apart.
 const MAX_NAME_BYTES: usize = 240;
 const KEPT_TAIL_BYTES: usize = 32;
 
@@ -24,13 +24,13 @@ pub enum PathError {
 /// The paths in use, in lower case because macOS and Windows ignore case.
 #[derive(Default)]
 pub(crate) struct Claims {
-    /// Each with its real spelling.
+    /// Maps each lower-case path to its real spelling.
     files: HashMap<String, String>,
     folders: HashSet<String>,
 }
 
 impl Claims {
-    /// Gives the path to use: `wanted`, shortened if it is too long and numbered if it is taken.
+    /// Returns the path to use: `wanted`, shortened if it is too long and numbered if it is taken.
     pub(crate) fn claim(&mut self, wanted: &str) -> Result<String, PathError> {
         if !is_plain(wanted) {
             return Err(PathError::Malformed(wanted.into()));

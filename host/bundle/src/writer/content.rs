@@ -10,7 +10,7 @@ pub(crate) struct Content {
     pub(crate) plugin: String,
     pub(crate) path: String,
     pub(crate) parts: Vec<Part>,
-    /// Requests whose results the plugin made into text.
+    /// The requests whose results the plugin turned into this file's text.
     pub(crate) inputs: Vec<Request>,
     pub(crate) closed: bool,
     pub(crate) discarded: bool,
@@ -18,40 +18,41 @@ pub(crate) struct Content {
     pub(crate) is_log: bool,
 }
 
-/// What a run that is about only some nodes has learnt of whether a file is its own.
-/// Each value overrules those before it.
+/// Whether a file belongs to this run, when the run covers only some nodes. As more becomes known,
+/// a later variant overrides an earlier one.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Share {
     #[default]
     Unquestioned,
-    /// The file is of no node so far, which leaves it to the first shard.
+    /// The file belongs to no node so far, so the first shard writes it.
     FirstShards,
-    /// Its plugin has seen this run's nodes or their output, and may have used that here.
+    /// The plugin has seen this run's nodes or their output, and may have used that in the file.
     PresumedOwn,
-    /// A job of a node that this run is not about was to feed the file.
+    /// A job for a node outside this run would have written to the file.
     Others,
     Own,
 }
 
 impl Share {
-    /// Whether the file is dropped, unless more is learnt.
+    /// Returns whether the file will be dropped, unless more becomes known.
     pub fn is_foreign(self) -> bool {
         matches!(self, Self::FirstShards | Self::Others)
     }
 }
 
-/// Boxed, since on a large cluster tens of thousands wait empty.
+/// One section's result. Its fields are boxed, because on a large cluster tens of thousands of
+/// parts wait empty.
 #[derive(Default)]
 pub(crate) struct Part {
     pub(crate) draft: Option<Box<Draft>>,
-    /// The other attempts, oldest first.
+    /// The attempts that were not chosen, oldest first.
     pub(crate) set_aside: Vec<Draft>,
     pub(crate) job: Option<Box<JobRecord>>,
     pub(crate) whole: bool,
 }
 
 impl Content {
-    /// What each part will put in the file.
+    /// Returns the bytes that each part adds to the file.
     pub(crate) fn spools(&self) -> impl Iterator<Item = &Spool> {
         let drafts = self.parts.iter().flat_map(|part| &part.draft);
         drafts.map(|draft| &draft.spool)

@@ -1,5 +1,5 @@
-//! Stretches of DEFLATE data that can be made apart and then joined into one gzip stream.
-//! One stream, unlike many gzip members, opens in every archive tool.
+//! Segments of DEFLATE data that are compressed separately and then joined into one gzip stream.
+//! Unlike a file of many gzip members, one stream opens in every archive tool.
 
 use std::io::{self, Write};
 
@@ -10,11 +10,12 @@ const BUFFER_BYTES: usize = 64 << 10;
 const GZIP_HEADER: [u8; 10] = [0x1f, 0x8b, 8, 0, 0, 0, 0, 0, 0, 3];
 const EMPTY_FINAL_BLOCK: [u8; 2] = [3, 0];
 
-/// A compressor is one large aligned block, and glibc never reuses those once they are freed:
-/// a new one for each of 600 logs cost 200 MiB.
+/// Compressors that can be reused. Each is one large aligned block, which glibc never reuses once
+/// it is freed. A new one for each of 600 logs would cost 200 MiB.
 static IDLE: Mutex<Vec<(Compression, Compress)>> = Mutex::new(Vec::new());
 
-/// Ends on a byte boundary, has no final block, and refers to nothing before its start.
+/// Writes DEFLATE data that can be joined to other segments: it ends on a byte boundary, has no
+/// final block, and refers to nothing before its start.
 pub(crate) struct Segment<W: Write> {
     output: W,
     compress: Option<Compress>,
@@ -36,7 +37,7 @@ impl<W: Write> Segment<W> {
         }
     }
 
-    /// Ends the present segment and gives its checksum. Further writes begin another.
+    /// Ends the current segment and returns its checksum. Further writes begin another.
     pub(crate) fn end(&mut self) -> io::Result<Crc> {
         if self.compress.as_ref().is_some_and(|c| c.total_in() > 0) {
             self.deflate(&[], FlushCompress::Sync)?;
@@ -89,7 +90,7 @@ pub(crate) fn begin_gzip(output: &mut impl Write) -> io::Result<()> {
     output.write_all(&GZIP_HEADER)
 }
 
-/// `crc` is that of all the stretches together.
+/// Writes the gzip trailer. `crc` covers all the segments together.
 pub(crate) fn end_gzip(output: &mut impl Write, crc: &Crc) -> io::Result<()> {
     output.write_all(&EMPTY_FINAL_BLOCK)?;
     output.write_all(&crc.sum().to_le_bytes())?;

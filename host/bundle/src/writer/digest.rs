@@ -13,7 +13,8 @@ pub(crate) struct Digested {
     pub(crate) precompressed: Option<Precompressed>,
 }
 
-/// `size` is what to expect; `precompressed` is where to compress it to, if anywhere.
+/// Hashes `content`, whose expected length is `size`. If `precompressed` is given, the content is
+/// also compressed into that file.
 pub(crate) fn digest_content(
     content: &mut dyn Read,
     size: u64,

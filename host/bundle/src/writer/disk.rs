@@ -6,7 +6,7 @@ use std::io;
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
-/// A file in `.partial` that is removed unless it gets a name in the bundle.
+/// The path of a temporary file. Dropping it removes the file, unless that has been renamed.
 pub(crate) struct TempPath(pub(crate) PathBuf);
 
 impl Drop for TempPath {
@@ -25,7 +25,7 @@ pub(crate) fn make_folders(path: &Path) -> io::Result<()> {
     DirBuilder::new().recursive(true).mode(0o700).create(path)
 }
 
-/// Creates a file that only its owner can read, and follows no link in its place.
+/// Returns options that create a file which only its owner can read, and refuse to follow a link.
 pub(crate) fn private_file() -> OpenOptions {
     let mut options = OpenOptions::new();
     options.write(true).create(true).mode(0o600);

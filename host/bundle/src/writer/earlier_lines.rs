@@ -1,6 +1,6 @@
-//! Rescues the lines of a log that only an earlier attempt has.
+//! Keeps the lines of a log that only an earlier attempt fetched.
 //!
-//! Between two attempts a container can restart or its log be rotated, and the kubelet then no
+//! Between two attempts a container can restart or its log can be rotated, and the kubelet then no
 //! longer serves the old lines. Every line has a timestamp, so equal text means the same line.
 
 use std::collections::HashSet;
@@ -14,7 +14,7 @@ use super::spool::Spool;
 pub(crate) struct Lines(HashSet<u64>);
 
 impl Lines {
-    /// Gives whether `log` had a line that was not known yet.
+    /// Adds the lines of `log`, and returns whether any of them was new.
     pub(crate) fn add(&mut self, log: impl Read) -> io::Result<bool> {
         let known = self.0.len();
         for line in BufReader::new(log).split(b'\n') {

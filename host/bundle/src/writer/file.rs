@@ -1,4 +1,5 @@
-//! A file of the bundle while it is being collected: ordered parts that fill in any order.
+//! A file of the bundle while it is being collected. Its sections have a fixed order, but can be
+//! filled in any order.
 
 use std::io::{self, Write};
 use std::sync::Arc;
@@ -10,10 +11,12 @@ use super::section::Section;
 use super::state::State;
 use crate::format::Request;
 
-/// The writer's handle. Dropped without [`OutputFile::close`], the file is kept as incomplete.
+/// A handle for writing one file. If it is dropped without [`OutputFile::close`], the file is kept
+/// and marked as incomplete.
 pub struct OutputFile {
     state: Arc<PendingFile>,
-    /// Consecutive writes share a section, so that a secret split between two is still seen.
+    /// The section that consecutive writes share, so that a secret which is split between two
+    /// writes is still masked.
     text: Option<Section>,
     text_is_whole: bool,
 }
@@ -36,7 +39,7 @@ impl OutputFile {
         self.state.content.lock().path.clone()
     }
 
-    /// Whether the run that is being resumed already collected this file whole.
+    /// Returns whether the run that is being resumed already collected all of this file.
     pub fn is_kept(&self) -> bool {
         self.state.bundle.is_kept(&self.path())
     }
@@ -54,7 +57,7 @@ impl OutputFile {
         Section::append_to(&self.state)
     }
 
-    /// An empty section that is to be finished with the outcome of `request`.
+    /// Adds an empty section, which the caller finishes with the outcome of `request`.
     pub fn dependency(&mut self, request: &Request) -> Section {
         self.state.content.lock().inputs.push(request.clone());
         Section::append_to(&self.state)

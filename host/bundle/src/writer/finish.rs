@@ -1,4 +1,4 @@
-//! The end of a run: the manifest, then the archive.
+//! Ends a run by writing the manifest and then the archive.
 
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
@@ -26,8 +26,8 @@ pub struct Finished {
 }
 
 impl Bundle {
-    /// Writes or replaces a file whose name only the host may use, such as [`crate::FINDINGS`].
-    /// Like the run's logs it counts towards no quota, since half of it would be of no use.
+    /// Writes or replaces a file whose name only the host may use, such as [`crate::FINDINGS`]. It
+    /// does not count towards the size limits, because half of it would be useless.
     pub fn write_host_file(&self, path: &str, content: &[u8]) -> io::Result<()> {
         if ![FINDINGS, REPORT].contains(&path) || self.0.journal.lock().is_closed() {
             return Err(io::Error::other(format!("{path} cannot be written now")));
@@ -43,7 +43,7 @@ impl Bundle {
         Ok(())
     }
 
-    /// Files that are still open are left out.
+    /// Writes the manifest and the archive. Files that are still open are left out.
     pub fn finish(&self) -> Result<Finished, WriteError> {
         let finished = self.end(|manifest| self.write_out(manifest));
         finished.map_err(|cause| WriteError::Broken {
@@ -70,8 +70,8 @@ impl Bundle {
         finished
     }
 
-    /// No file is incomplete without a problem to say why. One that a resumed run did not touch
-    /// keeps the problems that it had.
+    /// Makes sure that a problem explains each incomplete file. A file that a resumed run did not
+    /// touch keeps the problems that it had.
     fn explain_incomplete_files(&self) {
         let mut unexplained = Vec::new();
         {

@@ -1,4 +1,5 @@
-//! The output folder. It is checked before any work, and nothing of the user's is overwritten.
+//! The output folder. It is checked before any work starts, and the user's files are never
+//! overwritten.
 
 use std::fs::{self, DirBuilder, File, Permissions, TryLockError};
 use std::io;
@@ -13,11 +14,11 @@ use crate::format::paths::{JOURNAL, PARTIAL};
 pub(crate) const ARCHIVE_SUFFIX: &str = ".tar.gz";
 pub(crate) const MAPPING_SUFFIX: &str = ".mapping.json";
 
-/// Dropped before a run has begun in it, a folder is left as it was found.
+/// A locked output folder. If it is dropped before a run has begun, it is left as it was found.
 pub struct Folder {
     root: PathBuf,
     archive: Option<PathBuf>,
-    /// Holds the lock that keeps two runs apart.
+    /// The open journal. Its lock keeps a second run out of the folder.
     journal: File,
     resumed: bool,
     anonymized: bool,
@@ -38,8 +39,8 @@ impl Folder {
         Ok(folder)
     }
 
-    /// Makes a folder of this name, or of this name and a number. In a shared directory, one that
-    /// exists already may be someone else's trap.
+    /// Creates a new folder, and adds a number to the name if it is taken. In a shared directory,
+    /// an existing folder may have been planted by someone else.
     pub fn create_unique(wanted: &Path, with_archive: bool) -> Result<Self, WriteError> {
         let (mut path, mut number) = (wanted.to_owned(), 1);
         loop {
@@ -67,11 +68,11 @@ impl Folder {
         Self::open(path, with_archive, true, false)
     }
 
-    /// Prepares for [`crate::Bundle::finish_anonymized`], so that it fails now if it must.
+    /// Checks now that [`crate::Bundle::finish_anonymized`] will be able to write its files.
     pub fn expect_anonymizing(&mut self) -> Result<(), WriteError> {
         self.anonymized = true;
         if self.archive.is_none() {
-            // That of an earlier run would pass for the anonymized one.
+            // An earlier run's archive could be mistaken for the anonymized one.
             check_no_archive(&with_suffix(&self.root, ARCHIVE_SUFFIX))?;
         }
         check_mapping(&self.root)
@@ -114,7 +115,8 @@ impl Folder {
         &self.root
     }
 
-    /// A nameless file on the bundle's disk. The system's temporary folder may be memory.
+    /// Returns an unnamed file on the bundle's disk, because the system's temporary folder may be
+    /// in memory.
     pub fn scratch_file(&self) -> Result<File, WriteError> {
         tempfile::tempfile_in(self.partial()).map_err(unwritable(&self.root))
     }
@@ -165,7 +167,7 @@ impl Drop for Folder {
     }
 }
 
-/// `.` and `..` have no name of their own to give the archive.
+/// Makes a path absolute. `.` and `..` are resolved, because the archive is named after the folder.
 pub(crate) fn absolute(path: &Path) -> io::Result<PathBuf> {
     match path.file_name() {
         Some(_) => std::path::absolute(path).map(|path| path.components().collect()),
@@ -173,7 +175,7 @@ pub(crate) fn absolute(path: &Path) -> io::Result<PathBuf> {
     }
 }
 
-/// `path` is absolute, and need not exist yet.
+/// Returns whether `path` is inside `folder`. `path` must be absolute, but need not exist yet.
 pub(crate) fn is_inside(path: &Path, folder: &Path) -> bool {
     let existing = path.ancestors().find_map(|it| it.canonicalize().ok());
     let both = existing.zip(folder.canonicalize().ok());

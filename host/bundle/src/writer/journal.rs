@@ -1,4 +1,4 @@
-//! The append-only journal, and the state that its entries add up to.
+//! Appends to the journal, and keeps the totals of its entries.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
@@ -18,12 +18,12 @@ pub(crate) struct Journal {
 pub(crate) struct Totals {
     pub(crate) first_run: Option<FirstRun>,
     pub(crate) latest_run: Option<RunInfo>,
-    /// Whether any run so far was to end by anonymizing.
+    /// Whether any run so far was started with `--anonymize`.
     pub(crate) anonymize: bool,
     pub(crate) plugins: BTreeMap<String, PluginInfo>,
     pub(crate) files: BTreeMap<String, FileRecord>,
     pub(crate) problems: BTreeSet<Problem>,
-    /// Those of the runs that this one resumes.
+    /// The problems of the runs that this one resumes.
     pub(crate) earlier_problems: BTreeSet<Problem>,
     pub(crate) survivors: BTreeMap<String, String>,
     pub(crate) notes: BTreeSet<Note>,
@@ -38,7 +38,7 @@ pub(crate) struct FirstRun {
 }
 
 impl Journal {
-    /// Replays what `file` already holds. It must be open for reading and appending.
+    /// Reads what `file` already holds. It must be open for reading and appending.
     pub(crate) fn open(file: File) -> io::Result<Self> {
         let (totals, whole_lines) = Totals::read(&file)?;
         // A full disk can tear the last line.
@@ -64,7 +64,8 @@ impl Journal {
         self.file.is_none()
     }
 
-    /// Later entries are ignored, because the manifest holds the journal's hash.
+    /// Closes the journal. Later entries are ignored, because the manifest holds the journal's
+    /// hash.
     pub(crate) fn close(&mut self) -> Totals {
         self.file = None;
         std::mem::take(&mut self.totals)
@@ -83,14 +84,14 @@ pub(crate) fn now() -> String {
     format_time(jiff::Timestamp::now())
 }
 
-/// Whether the journal is that of a bundle that was made from another.
+/// Returns whether the journal belongs to a bundle that was made from another.
 pub(crate) fn is_of_export(file: File) -> bool {
     let first = entries(file).next();
     matches!(first, Some(Ok(Entry::Export { .. })))
 }
 
 impl Totals {
-    /// Also gives how many bytes the journal's whole lines take.
+    /// Adds up a journal. Also returns the length of its whole lines, in bytes.
     pub(crate) fn read(journal: &File) -> io::Result<(Self, u64)> {
         let (mut totals, mut position, mut whole_lines) = (Self::default(), 0, 0);
         for line in lines(journal) {
@@ -134,8 +135,9 @@ impl Totals {
         }
     }
 
-    /// A plugin that runs again meets its problems again, if they are still there.
-    /// Its notes stay, since they may be about files that are kept. The host's are about the scope.
+    /// Forgets the problems of the plugins that run again, since they will report any that remain.
+    /// Their notes stay, because those may be about files that are kept. The host's notes describe
+    /// the earlier run's scope, so they go.
     fn start_over(&mut self, plugins: &[PluginInfo]) {
         self.earlier_problems = self.problems.clone();
         self.problems.retain(|problem| {

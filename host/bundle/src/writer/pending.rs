@@ -11,7 +11,8 @@ use super::content::{Content, Part, Share};
 use super::spool::Spool;
 use super::state::State;
 
-/// When the handle and the last section let go of this, the file is put together.
+/// A file that is still being written. It is assembled when its handle and its last section have
+/// been dropped.
 pub(crate) struct PendingFile {
     pub(super) bundle: Arc<State>,
     bytes: Arc<AtomicU64>,

@@ -1,4 +1,4 @@
-//! Taking up the folder of an earlier run.
+//! `--resume`: continues in the folder of an earlier run.
 
 use std::collections::HashSet;
 use std::fs;
@@ -13,12 +13,12 @@ use crate::format::paths::is_plain;
 use crate::format::{Choices, FORMAT, FileRecord, HOST, JOURNAL, MANIFEST, Request, RunInfo};
 use crate::reader::ReadError;
 
-/// The latest run in a folder, if it holds one. [`crate::Folder::resume`] says why it does not.
+/// Returns the latest run in a folder. If there is none, [`crate::Folder::resume`] reports why.
 pub fn earlier_run(folder: &Path) -> Option<RunInfo> {
     let journal = Some(folder.join(JOURNAL)).filter(|path| path.is_file())?;
     let (totals, _) = Totals::read(&fs::File::open(journal).ok()?).ok()?;
     let mut run = totals.latest_run?;
-    // A journal without choices still shows these.
+    // An older journal has no `choices`, so they are inferred from its other entries.
     run.choices.get_or_insert_with(|| {
         let plugins = totals.plugins.into_keys().chain(["diagnosis".to_owned()]);
         Box::new(Choices {
@@ -34,7 +34,7 @@ pub fn earlier_run(folder: &Path) -> Option<RunInfo> {
     Some(run)
 }
 
-/// Refuses a folder that this run would make into a mixture.
+/// Refuses to resume with another cluster or with options that would give an inconsistent bundle.
 pub(crate) fn check_same_run(
     root: &Path,
     totals: &Totals,
@@ -73,7 +73,8 @@ pub(crate) fn check_same_run(
     Err(WriteError::OtherOptions { path, how })
 }
 
-/// Files that are kept would not have new rules applied, and new files would lack the old ones.
+/// Describes how the redaction rules differ. New rules would miss the files that are kept, and new
+/// files would miss the old rules.
 fn other_rules(first: &RunInfo, now: &RunInfo) -> Option<&'static str> {
     let [before, now] = [first, now].map(|run| run.choices.as_ref());
     match (&before?.rules_sha256, &now?.rules_sha256) {
@@ -84,10 +85,10 @@ fn other_rules(first: &RunInfo, now: &RunInfo) -> Option<&'static str> {
     }
 }
 
-/// The files that need not be fetched again. Those that are gone or changed leave the totals.
+/// Returns the files that need not be fetched again, and forgets those that are gone or changed.
 /// `since` is the time from which the earlier run asked for logs.
 pub(crate) fn whole_files(bundle: &State, since: Option<Timestamp>) -> HashSet<String> {
-    // It would describe a folder that is about to change.
+    // The old manifest would describe a folder that is about to change.
     let _ = fs::remove_file(bundle.path().join(MANIFEST));
     let mut files = std::mem::take(&mut bundle.journal.lock().totals.files);
     files.retain(|name, record| {
@@ -104,8 +105,8 @@ pub(crate) fn whole_files(bundle: &State, since: Option<Timestamp>) -> HashSet<S
             _ => false,
         }
     });
-    // A file that took no request costs nothing to make again, and a container that has crashed
-    // since now has a previous log.
+    // Files that needed no request are made again. That costs nothing, and a container that has
+    // crashed in the meantime now has a previous log.
     let fetched = files
         .values()
         .filter(|file| file.plugin != HOST && !file.requests.is_empty());
@@ -118,7 +119,7 @@ pub(crate) fn whole_files(bundle: &State, since: Option<Timestamp>) -> HashSet<S
     whole
 }
 
-/// Whether the file holds a log, or the output of a command that was given this time.
+/// Returns whether the file holds a log, or the output of a command that was passed `time`.
 fn starts_at(file: &FileRecord, time: Timestamp) -> bool {
     let seconds = time.as_second().to_string();
     let is_bound = |request: &Request| {

@@ -11,19 +11,20 @@ use super::pending::PendingFile;
 use super::spool::Spool;
 use crate::format::JobRecord;
 
-/// Dropped without [`Section::finish`], it leaves its file incomplete.
+/// A writer for one job's part of a file. If it is dropped without [`Section::finish`], the file is
+/// incomplete.
 pub struct Section {
     file: Arc<PendingFile>,
     index: usize,
     writing: Option<Attempt>,
     sealed: Option<Box<Draft>>,
-    /// The attempts that failed, oldest first. They count against no limit while they wait here.
+    /// The attempts that failed, oldest first. They do not count towards the size limits.
     set_aside: Vec<Draft>,
     redactions: u64,
 }
 
 struct Attempt {
-    /// Shared with `redactor`, which would otherwise take the bytes with it when it fails.
+    /// The spool is shared with `redactor`, so that its bytes are not lost if the redactor fails.
     spool: SharedSpool,
     redactor: Option<Box<Stream<SharedSpool>>>,
 }
@@ -43,12 +44,12 @@ impl Section {
         }
     }
 
-    /// Counts what was masked in objects before they were printed here.
+    /// Counts values that were masked in objects before those were printed here.
     pub fn add_redactions(&mut self, count: u64) {
         self.redactions += count;
     }
 
-    /// Of its file.
+    /// Returns what is known so far about which run the section's file belongs to.
     pub fn share(&self) -> Share {
         self.file.share()
     }
@@ -57,7 +58,8 @@ impl Section {
         self.file.learn(share);
     }
 
-    /// Declares that the section takes a container's log, of which no attempt's line may be lost.
+    /// Declares that the section holds a container's log, so the lines of every attempt must be
+    /// kept.
     pub fn expect_log(&self) {
         self.file.expect_log();
     }
@@ -95,10 +97,11 @@ impl Section {
         }
     }
 
-    /// The last section to finish puts the file together, so this can take as long as a copy.
+    /// Ends the section. The last one to end assembles the file, so this can take as long as
+    /// copying it.
     pub fn finish(mut self, job: Option<JobRecord>, whole: bool) {
         let whole = self.seal().is_ok() && whole;
-        // A log can vanish between two attempts; what the first one got is then all there is.
+        // A log can vanish between two attempts. What the first one fetched is then all there is.
         let whole = whole && (self.sealed.is_some() || self.set_aside.is_empty());
         if !whole {
             self.restart();

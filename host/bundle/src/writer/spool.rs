@@ -10,7 +10,7 @@ use bytesize::ByteSize;
 use super::disk::{TempPath, private_file};
 use super::state::State;
 
-/// Thousands of sections may wait for their siblings at once.
+/// A section with more than this moves to disk, because thousands may be waiting at once.
 const IN_MEMORY_BYTES: usize = 16 << 10;
 const WRITE_BUFFER_BYTES: usize = 64 << 10;
 
@@ -42,28 +42,30 @@ impl Spool {
         self.len
     }
 
-    /// Gives back the descriptor and the buffer. Nothing is written afterwards.
+    /// Flushes, and frees the file descriptor and the buffer. Nothing may be written afterwards.
     pub(crate) fn close(&mut self) -> io::Result<()> {
         self.memory.shrink_to_fit();
         let flushed = self.writer.take().map_or(Ok(()), |mut file| file.flush());
         flushed.inspect_err(|error| self.bundle.fail(error))
     }
 
-    /// Returns the bytes to the quotas, while they are set aside or before they are dropped.
+    /// Stops counting the bytes towards the limits, while they are set aside or before they are
+    /// dropped.
     pub(crate) fn refund(&mut self) {
         let charged = std::mem::take(&mut self.charged);
         self.file_bytes.fetch_sub(charged, Relaxed);
         self.bundle.bytes.fetch_sub(charged, Relaxed);
     }
 
-    /// Counts all bytes against the quotas, also those that were refunded.
+    /// Counts all bytes towards the limits, including those that were refunded.
     pub(crate) fn charge(&mut self) {
         let due = self.len - std::mem::replace(&mut self.charged, self.len);
         self.file_bytes.fetch_add(due, Relaxed);
         self.bundle.bytes.fetch_add(due, Relaxed);
     }
 
-    /// For bytes that were within the limits when they were collected, and must not be lost now.
+    /// Writes without checking the limits. Use it for bytes that were within them when they were
+    /// collected.
     pub(crate) fn write_past_limits(&mut self, bytes: &[u8]) -> io::Result<()> {
         self.store(bytes)
             .inspect_err(|error| self.bundle.fail(error))?;
@@ -79,7 +81,8 @@ impl Spool {
         })
     }
 
-    /// The file that holds the bytes, if there is one, so that a large log need not be copied.
+    /// Takes the file that holds the bytes, if there is one, so that a large log need not be
+    /// copied.
     pub(crate) fn take_disk(&mut self) -> Option<TempPath> {
         self.disk.take()
     }

@@ -35,10 +35,10 @@ pub(crate) struct State {
     pub(crate) journal: Mutex<Journal>,
     pub(crate) claims: Mutex<Claims>,
     pub(crate) precompressed: Mutex<HashMap<String, Precompressed>>,
-    /// In the order of `Log`; emptied when the bundle is finished.
+    /// The run's two log files, in the order of the enum `Log`. Finishing the bundle closes them.
     pub(crate) logs: Mutex<Vec<File>>,
     pub(crate) broken: OnceLock<String>,
-    /// Set if this is a merge.
+    /// The time at which the last shard ended. It is set only for a merge.
     pub(crate) last_shard_ended: OnceLock<String>,
     pub(super) kept: Mutex<HashSet<String>>,
     pub(super) clock_skew: SignedDuration,
@@ -86,7 +86,8 @@ impl State {
     }
 
     pub(crate) fn append(&self, entry: Entry) {
-        // A line after a torn one would be lost with it.
+        // After a failed write the last line may be torn, and anything appended to it would be
+        // lost.
         let appended = (!self.is_broken()).then(|| self.journal.lock().append(entry));
         if let Some(Err(error)) = appended {
             self.fail(&error);
@@ -107,7 +108,7 @@ impl State {
         self.kept.lock().contains(path)
     }
 
-    /// The size of the file that has this name so far, or 0.
+    /// Returns the size of the file that is stored at `path` so far, or 0.
     pub(crate) fn stored_bytes(&self, path: &str) -> u64 {
         let journal = self.journal.lock();
         journal.totals.files.get(path).map_or(0, |file| file.bytes)

@@ -36,7 +36,7 @@ pub(crate) struct Flags {
 }
 
 pub(crate) fn run(flags: &Flags) -> Result<Exit> {
-    // As in a run, so that the shards' own plugin flags and policy give the same diagnosis.
+    // Plugins are chosen as in a run, so that the same flags and policy give the same diagnosis.
     let mut analyzers = plugins::choose(&flags.plugins)?;
     let site = Site::load(&flags.plugins.policy)?;
     site.vet(&mut analyzers)?;
@@ -49,7 +49,7 @@ pub(crate) fn run(flags: &Flags) -> Result<Exit> {
     let options = Options {
         clock_skew: jiff::SignedDuration::ZERO,
         redactor: redactor.clone(),
-        // The shards were held to theirs.
+        // The shards already applied their own limits.
         limits: Limits {
             file_bytes: u64::MAX,
             bundle_bytes: u64::MAX,

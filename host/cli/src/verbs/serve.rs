@@ -23,7 +23,8 @@ pub(crate) struct Flags {
 pub(crate) fn run(flags: Flags) -> Result<Exit> {
     let runtime = tokio::runtime::Runtime::new()?;
     let outcome = runtime.block_on(async {
-        // From before there is a kubeconfig to remove. A closed terminal sends the third.
+        // The handlers are installed before there is a kubeconfig to remove. A closed terminal
+        // sends SIGHUP.
         let mut interrupt = signal(SignalKind::interrupt())?;
         let mut terminate = signal(SignalKind::terminate())?;
         let mut hangup = signal(SignalKind::hangup())?;
@@ -35,7 +36,7 @@ pub(crate) fn run(flags: Flags) -> Result<Exit> {
         }
         Ok(Exit::Success)
     });
-    // Not waiting for a client that has stopped reading, or for a bundle that is still loading.
+    // Do not wait for a client that has stopped reading, or for a bundle that is still loading.
     runtime.shutdown_background();
     outcome
 }
@@ -43,9 +44,9 @@ pub(crate) fn run(flags: Flags) -> Result<Exit> {
 async fn serve(bundle: &Path) -> Result<Exit> {
     let path = bundle.to_owned();
     let snapshot = tokio::task::spawn_blocking(move || Snapshot::open(&path)).await??;
-    introduce(bundle, &snapshot);
+    print_contents(bundle, &snapshot);
     let server = Server::start(snapshot).await?;
-    tell(&format!(
+    print_status(&format!(
         "Serving on {} until Ctrl-C. In another shell:",
         server.address()
     ));
@@ -54,23 +55,23 @@ async fn serve(bundle: &Path) -> Result<Exit> {
     match server.run().await {}
 }
 
-fn introduce(bundle: &Path, snapshot: &Snapshot) {
+fn print_contents(bundle: &Path, snapshot: &Snapshot) {
     for fault in snapshot.faults.iter().take(MOST_FAULTS_SHOWN) {
-        tell(&format!("warning: {fault}"));
+        print_status(&format!("warning: {fault}"));
     }
     if let more @ 1.. = snapshot.faults.len().saturating_sub(MOST_FAULTS_SHOWN) {
-        tell(&format!("warning: likewise {}", counted(more, "more file")));
+        print_status(&format!("warning: likewise {}", counted(more, "more file")));
     }
     let contents = snapshot.contents().into_iter();
     let contents = Vec::from_iter(contents.map(|(kind, count)| format!("{kind} ({count})")));
     let (bundle, time) = (bundle.display(), snapshot.time);
-    tell(&format!(
+    print_status(&format!(
         "{bundle}, as of {time:.0}, holds: {}.",
         contents.join(", ")
     ));
 }
 
-/// On stderr, so that stdout is only the line to paste.
-fn tell(line: &str) {
+/// Prints to stderr, so that stdout has only the line to paste.
+fn print_status(line: &str) {
     let _ = writeln!(stderr(), "{}", printable(line));
 }

@@ -1,4 +1,4 @@
-//! The interface `bundle`: its files and their lines.
+//! Implements the WIT interface `bundle`, which gives an analyzer files and their lines.
 
 use std::collections::VecDeque;
 use std::io;
@@ -76,7 +76,8 @@ impl AnalyzerState {
         Ok(last.into())
     }
 
-    /// `lead` tells how many of the lines were read only for the redactor's sake.
+    /// Masks the lines and drops the leading ones, which were read only as context for the
+    /// redactor. `lead` returns how many those are, given the total.
     fn answer(
         &self,
         path: &str,

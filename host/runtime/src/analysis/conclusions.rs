@@ -45,7 +45,7 @@ impl Conclusions {
         }
     }
 
-    /// Normal events go first, and of each kind the oldest.
+    /// Drops events beyond the limit: normal ones before others, and older ones before newer.
     fn trim_timeline(&mut self) {
         if self.timeline.len() > MOST_EVENTS {
             let worth = |event: &Event| Reverse((event.kind != "normal", event.time));

@@ -16,7 +16,7 @@ pub struct Draft {
 pub(super) struct Citation {
     pub(super) path: String,
     pub(super) line: u32,
-    /// Into the object that starts on `line`.
+    /// A JSON pointer into the object that starts on `line`.
     pub(super) pointer: Option<String>,
 }
 

@@ -11,13 +11,14 @@ use super::input::Analysis;
 use super::redaction::LEAD_LINES;
 
 pub(super) const MOST_PER_FINDING: usize = 32;
-/// Where there are very many findings, each still keeps one line.
+/// The most evidence lines in all findings together. Each finding keeps at least one regardless.
 const MOST_IN_ALL: usize = 4_096;
 const CONTEXT_LINES: u32 = 3;
 const TEXT_BYTES: usize = 2_000;
 const CONTEXT_BYTES: usize = 500;
 
-/// A citation of a line that does not exist is left out.
+/// Turns drafts into findings by reading their evidence. A citation of a line that does not exist
+/// is left out.
 pub(super) fn complete(mut drafts: Vec<Draft>, analysis: &Analysis) -> Vec<Finding> {
     let count: usize = drafts.iter().map(|draft| 1 + draft.symptoms.len()).sum();
     let share = (MOST_IN_ALL / count.max(1)).max(1);
@@ -40,7 +41,7 @@ pub(super) fn complete(mut drafts: Vec<Draft>, analysis: &Analysis) -> Vec<Findi
         }
         let numbers = line_numbers(analysis, &path, &citations);
         let mut excerpts = HashMap::new();
-        // What was read before a failure still stands.
+        // If reading fails, the excerpts so far are still used.
         let _ = excerpt(
             analysis,
             &path,
@@ -82,7 +83,7 @@ fn line_numbers(analysis: &Analysis, path: &str, citations: &BTreeSet<Citation>)
     citations.iter().map(number).collect()
 }
 
-/// One pass, with a window that slides from each wanted line to the next.
+/// Reads the wanted lines and their context in one pass, with a sliding window.
 fn excerpt(
     analysis: &Analysis,
     path: &str,

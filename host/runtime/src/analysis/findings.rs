@@ -1,4 +1,4 @@
-//! The interface `findings`.
+//! Implements the WIT interface `findings`.
 
 use std::collections::BTreeSet;
 
@@ -14,7 +14,7 @@ use super::state::AnalyzerState;
 use crate::budget;
 use crate::capability::clipped;
 
-/// Longer than any name in Kubernetes.
+/// Names are cut to this length, which is more than any name in Kubernetes has.
 const NAME_BYTES: usize = 512;
 
 fn kept(text: &str) -> String {
@@ -25,7 +25,8 @@ fn name(text: &str) -> String {
     text[..text.floor_char_boundary(NAME_BYTES)].to_owned()
 }
 
-/// An analyzer built for a later gather may know more words; the first stands for those.
+/// Returns `word` if it is one of `words`, or else the first of them. An analyzer that was built
+/// for a later gather may use words that this one does not know.
 fn one_of(words: &[&str], word: &str) -> String {
     let known = words.iter().find(|known| **known == word);
     (*known.unwrap_or(&words[0])).to_owned()
@@ -173,7 +174,7 @@ impl wit::Host for AnalyzerState {
         subject: String,
         text: String,
     ) -> Result<()> {
-        // The timeline has a bound of its own.
+        // The text is not counted, because the timeline has a limit of its own.
         self.count_detail(&[])?;
         self.conclusions.event(Event {
             time,

@@ -10,9 +10,9 @@ use super::redaction::Masking;
 
 pub struct Analysis {
     pub view: View,
-    /// For all that an analyzer reads and all that it concludes.
+    /// Masks everything that an analyzer reads and everything that it reports.
     pub redactor: Option<Redactor>,
-    /// For each analyzer, including the time that the host takes to search for it.
+    /// The time limit of each analyzer. It includes the time that the host spends on its searches.
     pub plugin_timeout: Duration,
     pub stop: CancellationToken,
 }

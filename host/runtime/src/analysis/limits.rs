@@ -1,19 +1,20 @@
-//! What one analyzer may use beyond `budget`. Passing a limit stops that analyzer and no other.
+//! The limits on an analyzer, in addition to those in `budget`. Exceeding one stops only that
+//! analyzer.
 
 pub(super) const FINDINGS: u64 = 20_000;
-/// Of the grid: 5,000 nodes with a dozen operands need a third of this.
+/// The cells of the health grid. 5,000 nodes with a dozen operands need a third of this.
 pub(super) const CELLS: u64 = 200_000;
-/// Nodes, evidence, sources, checks, cells, events and versions.
+/// The total of nodes, evidence, sources, checks, cells, events and versions.
 pub(super) const DETAILS: u64 = 2_000_000;
-/// All the text that the host keeps for it.
+/// The total of all text that the host keeps for the analyzer.
 pub(super) const KEPT_BYTES: usize = 64 << 20;
 
-// These three count what it holds at one time.
+// These three limit what the analyzer holds at one time.
 pub(super) const READERS: usize = 32;
 pub(super) const PATTERNS: usize = 4_000;
 pub(super) const PATTERN_BYTES: usize = 128 << 20;
 
-/// Path patterns or JSON pointers in one call.
+/// The path patterns or JSON pointers in one call.
 pub(super) const LIST_ITEMS: usize = 1_000;
-/// A page ends with the item that passes this.
+/// A page ends with the item that makes it exceed this size.
 pub(super) const PAGE_BYTES: usize = 1 << 20;

@@ -33,11 +33,12 @@ use state::AnalyzerState;
 
 pub struct Analyzer {
     pub plugin: Plugin,
-    /// Why the policy does not let it run.
+    /// The reason why the policy does not let this analyzer run.
     pub refusal: Option<String>,
 }
 
-/// Blocks. An analyzer that fails is listed as not checked, and the others still run.
+/// Runs the analyzers in turn, and blocks until they are done. One that fails is listed as not
+/// checked, and the others still run.
 pub fn analyze(analysis: Analysis, analyzers: &[Analyzer]) -> Diagnosis {
     let (analysis, engine) = (Arc::new(analysis), engine());
     let mut conclusions = Conclusions::default();

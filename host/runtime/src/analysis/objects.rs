@@ -1,4 +1,4 @@
-//! The resource `objects`: a YAML file as pages of JSON.
+//! Implements the WIT resource `objects`, which gives a YAML file as pages of JSON.
 
 use wasmtime::Result;
 use wasmtime::component::Resource;
@@ -63,7 +63,8 @@ impl wit::HostObjects for AnalyzerState {
 }
 
 impl AnalyzerState {
-    /// One damaged object must not cost the analyzer the others, so the host reports it.
+    /// Ends the reading. If only some objects were damaged, the host reports that, and the analyzer
+    /// keeps the others.
     fn end(&mut self, handle: &Resource<Objects>) -> Result<Result<(), String>> {
         let objects = self.table.get_mut(handle)?;
         match objects.first_failure.take() {

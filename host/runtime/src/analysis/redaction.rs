@@ -1,7 +1,8 @@
-//! must-gather.sh redacts nothing, and people paste a diagnosis in public.
+//! Masks secrets during an analysis, because must-gather.sh redacts nothing and people paste a
+//! diagnosis in public.
 //!
-//! Text is masked before an analyzer sees it, while a secret still has its name beside it, and
-//! again in what the analyzer concludes.
+//! Text is masked before an analyzer sees it, while a secret still has its name beside it. What the
+//! analyzer reports is masked again.
 
 use std::borrow::Cow;
 
@@ -9,14 +10,15 @@ use gather_redact::{MASK, Redactor};
 use gather_report::{Diagnosis, Finding};
 use gather_view::{Hit, Line};
 
-/// How far before a line the start of its secret may be: a private key has up to 52 lines.
+/// How many earlier lines the redactor needs to recognise a secret. A private key has up to 52
+/// lines.
 pub(super) const LEAD_LINES: u32 = 64;
 
 #[derive(Clone, Copy)]
 pub(super) struct Masking<'a>(pub(super) Option<&'a Redactor>);
 
 impl Masking<'_> {
-    /// Says whether it changed anything.
+    /// Masks `text`, and returns whether it changed.
     fn text(self, text: &mut String) -> bool {
         let Some(Cow::Owned(masked)) = self.0.map(|redactor| redactor.text(text)) else {
             return false;
@@ -29,7 +31,7 @@ impl Masking<'_> {
         texts.into_iter().for_each(|text| _ = self.text(text));
     }
 
-    /// As one text, since a secret's name may be on an earlier line.
+    /// Masks the lines as one text, because a secret's name may be on an earlier line.
     pub(super) fn lines(self, lines: &mut [Line]) {
         let texts = Vec::from_iter(lines.iter().map(|line| line.text.as_str()));
         let mut joined = texts.join("\n");
@@ -60,7 +62,7 @@ impl Masking<'_> {
         }
     }
 
-    /// Evidence is masked as it is read.
+    /// Masks everything but the evidence lines, which were masked when they were read.
     pub(super) fn diagnosis(self, diagnosis: &mut Diagnosis) {
         (diagnosis.findings.iter_mut()).for_each(|finding| self.finding(finding));
         self.each(&mut diagnosis.checked);

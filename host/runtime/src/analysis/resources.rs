@@ -15,7 +15,7 @@ pub struct Objects {
 
 #[derive(Default)]
 pub struct Search {
-    /// Moves into `running` with the first page.
+    /// The patterns so far. They move into `running` when the first page is requested.
     pub(super) patterns: Patterns,
     pub(super) running: Option<gather_view::Search>,
     /// The hits that the analyzer has not fetched yet, each with the path of its file.

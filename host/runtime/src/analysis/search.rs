@@ -1,4 +1,5 @@
-//! The resource `search`: many patterns, one pass, pages of hits.
+//! Implements the WIT resource `search`, which looks for many patterns in one pass and gives pages
+//! of hits.
 
 use std::sync::Arc;
 use std::time::Instant;

@@ -67,7 +67,7 @@ impl AnalyzerState {
         })
     }
 
-    /// The files that this analyzer may read.
+    /// Returns the files that this analyzer may read.
     pub(super) fn files(&self) -> impl Iterator<Item = &ViewFile> {
         let files = self.analysis.view.files().iter();
         files.filter(|file| {
@@ -75,7 +75,8 @@ impl AnalyzerState {
         })
     }
 
-    /// What gather writes after the analysis, so that analyzing again gives the same result.
+    /// Hides the files that gather writes after the analysis, so that analyzing again gives the
+    /// same result.
     fn is_hidden(&self, path: &str) -> bool {
         let is_run_log = matches!(path, "must-gather.log" | "must-gather.stderr.log");
         matches!(path, MANIFEST | FINDINGS | REPORT)
@@ -83,7 +84,8 @@ impl AnalyzerState {
             || is_run_log && self.analysis.view.is_gathers()
     }
 
-    /// A refusal is shown to the user even if the analyzer passes over it.
+    /// Checks that the analyzer may read `path`. A refusal is shown to the user even if the
+    /// analyzer ignores it.
     pub(super) fn may_read(&mut self, path: &str) -> Result<Result<(), String>> {
         if let Err(denial) = self.manifest.check_bundle_read(clipped(path)) {
             self.could_not_check(&denial.0)?;

@@ -16,12 +16,13 @@ pub(crate) struct Answer {
 pub struct Replay {
     pub(super) recording: Recording,
     by_request: HashMap<Identity, usize>,
-    /// The commands, by their plugins and their names there.
+    /// The commands again, keyed by their plugin and their name in its manifest.
     by_name: HashMap<(String, Identity), usize>,
 }
 
-/// Leaves out who asked, so that a new plugin can be tried on what other plugins collected.
-/// A command goes by its text, since its name may by now stand for another.
+/// The key by which a job is looked up. It leaves out the plugin, so that a new plugin can be tried
+/// on what others collected. A command is identified by its text, because its name may now stand
+/// for another command.
 #[derive(Hash, PartialEq, Eq)]
 struct Identity {
     request: String,
@@ -51,7 +52,7 @@ impl Identity {
 
 impl Replay {
     pub fn new(recording: Recording) -> Self {
-        // A denial says something of the plugin that asked, and nothing of the cluster.
+        // A denial is about the plugin that asked, and says nothing about the cluster.
         let of_cluster = |recorded: &Recorded| recorded.job.outcome != JobOutcome::Denied;
         let jobs = recording.jobs().iter().enumerate();
         let (mut by_request, mut by_name) = (HashMap::new(), HashMap::new());
@@ -69,7 +70,7 @@ impl Replay {
         }
     }
 
-    /// The time that this plugin saw then, or else the end of the run.
+    /// Returns the time that this plugin read in the recorded run, or else the end of that run.
     pub(crate) fn clock(&self, plugin: &str) -> Option<jiff::Timestamp> {
         let mut jobs = self.recording.jobs().iter().map(|recorded| &recorded.job);
         let read =
@@ -128,14 +129,14 @@ impl Replay {
         Some(&self.recording.jobs()[*index])
     }
 
-    /// The version of this default plugin that made the bundle, if it is not the present one.
+    /// Returns the version of this plugin that made the bundle, if it differs from `now`.
     fn other_version(&self, plugin: &str, now: &str) -> Option<&str> {
         let mut plugins = self.recording.manifest().plugins.iter();
         let then = &plugins.find(|it| it.name == plugin)?.version;
         (then != now).then_some(then)
     }
 
-    /// The same log, with the prefix if it is wanted without, and the other way round.
+    /// Finds the same log with line prefixes if it is wanted without, or the other way round.
     fn log_in_other_form(&self, key: &JobKey) -> Option<&Recorded> {
         let Request::Logs(log) = &key.request else {
             return None;

@@ -9,7 +9,8 @@ use super::answers::{Replay, result_of};
 use crate::journal;
 
 impl Replay {
-    /// A name or a label selector that was not asked for then is applied to the whole list.
+    /// Answers a query. If the recorded run did not ask for this name or label selector, it is
+    /// applied to the whole list.
     pub fn objects(&self, query: &Query) -> Result<Vec<Value>, Failure> {
         if let Some(objects) = self.recorded_objects(query) {
             return objects;
@@ -64,8 +65,8 @@ impl Replay {
     }
 }
 
-/// Item by item, since the parser limits the size of a document. In the host's own YAML only an
-/// item of the list starts a line with a dash.
+/// Parses a list item by item, because the parser limits the size of a document. In the host's own
+/// YAML, only an item of the list starts a line with a dash.
 fn items_of(list: &str) -> Result<Vec<Value>, Failure> {
     let items = list
         .rsplit_once("\nkind: ")

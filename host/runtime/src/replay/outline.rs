@@ -1,10 +1,11 @@
-//! How much of someone else's pod is recorded: no more than the default plugins show of it.
+//! Reduces other people's pods to the fields that the default plugins show, before they are
+//! recorded.
 
 use serde_json::{Value, json};
 
 const GROUPS: [&str; 2] = ["initContainers", "containers"];
 
-/// What the description of its node needs.
+/// Keeps the fields that the description of the pod's node needs.
 pub(super) fn of(pod: &Value) -> Value {
     let mut spec = pick(&pod["spec"], &["nodeName", "overhead", "resources"]);
     for group in GROUPS {
@@ -17,7 +18,7 @@ pub(super) fn of(pod: &Value) -> Value {
     })
 }
 
-/// Of a pod that asks for a GPU, also whose it is and why it waits.
+/// For a pod that asks for a GPU, also keeps its owner and the reason why it is waiting.
 pub(super) fn of_workload(pod: &Value) -> Value {
     let (mut outline, status) = (of(pod), &pod["status"]);
     let metadata = &mut outline["metadata"];
@@ -39,14 +40,14 @@ pub(super) fn of_workload(pod: &Value) -> Value {
     outline
 }
 
-/// Of a pod that was looked for by its labels, those too.
+/// For a pod that was selected by its labels, also keeps the labels.
 pub(super) fn of_labelled(pod: &Value) -> Value {
     let mut outline = of_workload(pod);
     outline["metadata"]["labels"] = pod["metadata"]["labels"].clone();
     outline
 }
 
-/// A container's last words are in its state's `message`.
+/// Leaves out each state's `message`, which holds the container's last output.
 fn container_status(status: &Value) -> Value {
     let mut kept = pick(status, &["name", "ready", "restartCount"]);
     for key in ["state", "lastState"] {

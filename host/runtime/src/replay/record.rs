@@ -1,5 +1,5 @@
-//! Adds to the bundle what plugins were given and no file holds: lists and captures.
-//! Logs, output and YAML are replayed from the files that they went into.
+//! Records the lists and captured output that plugins were given but that no file holds. Logs,
+//! command output and YAML are replayed from the files that they went into.
 
 use std::io::Write;
 
@@ -33,7 +33,7 @@ pub(crate) fn lists(run: &Run) {
             Ok(list) => save(&run.bundle, job, |output| {
                 scope.write(&query, &list, output)
             }),
-            // It is in the journal already, under the plugin that asked.
+            // The denial is already in the journal, under the plugin that asked.
             Err(failure) if failure.kind == Kind::Denied => {}
             Err(failure) => run.bundle.record_job(JobRecord {
                 outcome: crate::journal::outcome(Some(&failure)),
@@ -44,7 +44,8 @@ pub(crate) fn lists(run: &Run) {
     }
 }
 
-/// What cannot be recorded is no gap in this run; a replay will call it unrecorded.
+/// Records one answer. A failure here is not a gap in this run, but a replay will report the
+/// request as unrecorded.
 fn save(
     bundle: &Bundle,
     job: JobRecord,

@@ -1,4 +1,5 @@
-//! Tells what a bundle is about from what it has no business publishing.
+//! Decides which objects may be recorded. Nodes and pods that have nothing to do with GPUs are left
+//! out.
 
 use std::collections::{HashMap, HashSet};
 use std::io::Write;
@@ -17,10 +18,10 @@ type PodId = (String, String);
 pub(super) struct Scope<'a> {
     targets: &'a [String],
     gpu_nodes: HashSet<String>,
-    /// Nodes with neither a GPU nor a pod of a target.
+    /// The nodes that have neither a GPU nor a pod in a target namespace.
     other_nodes: HashSet<String>,
     is_companion: HashMap<PodId, bool>,
-    /// The pods outside the targets that ask for a GPU or run on a GPU node.
+    /// The pods outside the target namespaces that ask for a GPU or run on a GPU node.
     gpu_neighbours: HashSet<PodId>,
 }
 

@@ -1,4 +1,4 @@
-//! Which kinds there are, and which version of Kubernetes.
+//! Answers API discovery: which kinds there are, and the version of Kubernetes.
 
 use serde_json::{Value, json};
 
@@ -8,12 +8,12 @@ use crate::kinds::Kind;
 use crate::reply::{Answer, Reply};
 use crate::scope::Scope;
 
-/// `get all` asks only for kinds that the bundle has, or it would fail. So that it does not pass
-/// over the rest in silence, it also asks for the one kind of this group, whose answer is a warning.
+/// A made-up API group. `get all` would fail on kinds that the bundle lacks, so it does not ask for
+/// them. It asks for this group's only kind instead, and the answer is a warning that names them.
 pub(super) const OMISSIONS_GROUP: &str = "bundle.gpu-gather";
 const OMISSIONS_VERSION: &str = "bundle.gpu-gather/v1";
 
-/// Each kind, and whether `get all` asks for it.
+/// Returns each advertised kind, and whether `get all` asks for it.
 fn advertised(snapshot: &Snapshot) -> Vec<(Kind, bool)> {
     let collections = snapshot.store.collections.iter();
     let collections = collections.filter(|collection| collection.is_advertised());
@@ -98,7 +98,8 @@ fn kubelet_version(snapshot: &Snapshot) -> Option<String> {
     versions.find(|version| !version.is_empty())
 }
 
-/// An empty protobuf message. With an error here, `kubectl apply` would never hear the refusal.
+/// Answers with an empty protobuf message. After an error here, `kubectl apply` would stop before
+/// it is told that the bundle is read-only.
 pub(super) fn no_schemas() -> Reply {
     let warning = "the bundle holds no API schemas".to_owned();
     Reply::streamed("application/octet-stream", |_| Ok(())).warn([warning])

@@ -1,21 +1,21 @@
-//! A container's log, or the reason why there is none.
+//! Answers with a container's log, or with the reason why there is none.
 
 use jiff::SignedDuration;
 use serde_json::Value;
 
 use super::request::Request;
 use crate::json::Json;
-use crate::log_text::{LogText, Shape};
+use crate::log_text::{LogOptions, LogText};
 use crate::reply::{Answer, Reply, TEXT};
 
 const NO_TIMESTAMPS: &str =
     "this log was collected without timestamps, so --timestamps and --since have no effect";
 
-/// `follow` changes nothing: the log ends, like that of a container that has.
+/// Ignores `follow`: the log simply ends, like that of a container which has exited.
 pub(super) fn get(request: &Request<'_>, pod: &Value) -> Answer {
     let container = container_of(pod, request.text("container"))?;
     let previous = request.is_on("previous");
-    let shape = shape_of(request)?;
+    let options = options_of(request)?;
     if let Some(why) = kubelet_refusal(pod, container, previous) {
         return Err(Reply::bad_request(&why));
     }
@@ -35,20 +35,20 @@ pub(super) fn get(request: &Request<'_>, pod: &Value) -> Answer {
         if let Some(why) = if_empty {
             return Err(lacking(&why));
         }
-    } else if !text.has_timestamps() && (shape.timestamps || shape.since.is_some()) {
+    } else if !text.has_timestamps() && (options.timestamps || options.since.is_some()) {
         warnings.push(NO_TIMESTAMPS.to_owned());
     }
-    let reply = Reply::streamed(TEXT, move |into| text.write(&snapshot.view, &shape, into));
+    let reply = Reply::streamed(TEXT, move |into| text.write(&snapshot.view, &options, into));
     Ok(reply.warn(warnings))
 }
 
-fn shape_of(request: &Request<'_>) -> Result<Shape, Reply> {
+fn options_of(request: &Request<'_>) -> Result<LogOptions, Reply> {
     let before_collection = |seconds: u32| {
         let seconds = SignedDuration::from_secs(seconds.into());
         request.snapshot.time.checked_sub(seconds).ok()
     };
     let recent = request.parsed("sinceSeconds")?.and_then(before_collection);
-    Ok(Shape {
+    Ok(LogOptions {
         timestamps: request.is_on("timestamps"),
         since: request.parsed("sinceTime")?.or(recent),
         tail: request.parsed("tailLines")?,
@@ -69,7 +69,7 @@ fn container_of<'a>(pod: &'a Value, asked: &'a str) -> Result<&'a str, Reply> {
     .map_err(|why| Reply::bad_request(&why))
 }
 
-/// What the kubelet says of a log that, by the pod's status, cannot exist.
+/// Returns the kubelet's error for a log that cannot exist, going by the pod's status.
 fn kubelet_refusal(pod: &Value, container: &str, previous: bool) -> Option<String> {
     let groups = [
         "containerStatuses",

@@ -1,4 +1,4 @@
-//! The Kubernetes API: from a request to the part that answers it.
+//! Routes each request of the Kubernetes API to the code that answers it.
 
 mod discovery;
 mod logs;

@@ -1,4 +1,4 @@
-//! Get, list and watch, as objects or as tables.
+//! Answers get, list and watch, with objects or with tables.
 
 use std::io::{self, Write};
 use std::sync::Arc;
@@ -17,7 +17,7 @@ use crate::shortfall::shortfall;
 use crate::store::{Collection, Place};
 use crate::table::Table;
 
-/// Any but "" and "0", with which a watch asks for the present objects first.
+/// Any version will do except "" and "0", with which a watch asks for the current objects first.
 const RESOURCE_VERSION: &str = "1";
 const NO_CHANGES: &str = "a bundle never changes, so this watch will see nothing new";
 
@@ -86,20 +86,20 @@ pub(super) fn list(
     Ok(reply.warn(shortfall))
 }
 
-/// An error, since an empty list would claim that the cluster had none.
+/// Answers with an error, because an empty list would claim that the cluster had no such objects.
 fn lacking(scope: &Scope, why: &str) -> Reply {
     if scope.required("spec.nodeName").is_some() {
-        // The one error after which `describe node` goes on.
+        // Forbidden is the only error after which `describe node` goes on.
         Reply::forbidden(why).warn([why.to_owned()])
     } else if scope.required("involvedObject.name").is_some() {
-        // `describe` swallows the error, and prints "Events: <none>".
+        // `describe` hides the error and prints "Events: <none>", so a warning repeats it.
         Reply::not_found(why).warn([why.to_owned()])
     } else {
         Reply::not_found(why)
     }
 }
 
-/// Stays open and silent, since clients answer the end of a watch with another.
+/// Answers a watch. It stays open and silent, because a client starts a new watch when one ends.
 fn watch(request: &Request<'_>, output: Output, mut places: Vec<Place>) -> Answer {
     let seconds: u32 = request.parsed("timeoutSeconds")?.unwrap_or_default();
     let seconds = if seconds == 0 { u32::MAX } else { seconds };
@@ -160,7 +160,8 @@ impl Output {
         whole
     }
 
-    /// In one page, as the API allows whatever the limit, but an object at a time.
+    /// Writes the whole list as one page, which the API allows whatever limit the client set. Only
+    /// one object is in memory at a time.
     fn write_list(&self, places: &[Place], into: &mut dyn Write) -> io::Result<()> {
         let (mut head, key) = match &self.table {
             Some(table) => (table.head(), "rows"),

@@ -1,4 +1,5 @@
-//! Events from the tables that end descriptions, which is all that must-gather.sh keeps of them.
+//! Rebuilds events from the tables at the end of descriptions. must-gather.sh keeps them in no
+//! other form.
 
 use std::io;
 
@@ -12,7 +13,7 @@ use crate::age;
 use crate::coverage::Part;
 use crate::json::Json;
 
-/// How the files are named, and the resource, kind and API version of what they describe.
+/// The start of each file name, with the resource, kind and API version of what the file describes.
 const SUBJECTS: [(&str, &str, &str, &str); 3] = [
     ("gpu_operand_pod_", "pods", "Pod", "v1"),
     ("gpu_operand_ds_", "daemonsets.apps", "DaemonSet", "apps/v1"),
@@ -55,7 +56,7 @@ pub(super) fn load(loader: &mut Loader<'_>, namespace: &str, now: Timestamp) -> 
 
 fn events(description: &Description, now: Timestamp) -> Vec<Value> {
     let mut events: Vec<Value> = Vec::new();
-    // After the heading and its underlining.
+    // The first two lines are the heading and its underlining.
     for line in description.lines("Events").skip(2) {
         match (event(line, now), events.last_mut()) {
             (Some(event), _) => events.push(event),
@@ -68,7 +69,7 @@ fn events(description: &Description, now: Timestamp) -> Vec<Value> {
     events
 }
 
-/// An age is `5m`, or `5m (x3 over 20m)`.
+/// Parses one row. Its age looks like `5m` or `5m (x3 over 20m)`.
 fn event(row: &str, now: Timestamp) -> Option<Value> {
     let ([kind @ ("Normal" | "Warning"), reason, ages], rest) = leading_cells(row)? else {
         return None;

@@ -1,4 +1,4 @@
-//! Nodes from text, which is all that must-gather.sh keeps of them.
+//! Rebuilds nodes from descriptions and tables. must-gather.sh keeps them in no other form.
 
 use std::collections::BTreeMap;
 use std::io;
@@ -46,7 +46,8 @@ pub(super) fn load(loader: &mut Loader<'_>) -> io::Result<()> {
     Ok(())
 }
 
-/// The script describes only nodes that the operator has labelled, and any file may be missing.
+/// Adds the nodes that have no description. The script describes only nodes that the operator has
+/// labelled, and any file may be missing.
 pub(super) fn load_undescribed(loader: &mut Loader<'_>, now: Timestamp) -> io::Result<()> {
     let mut nodes: BTreeMap<String, Value> = BTreeMap::new();
     for row in loader.view.trimmed_lines("gpu_nodes.status").skip(1) {
@@ -84,7 +85,7 @@ pub(super) fn load_undescribed(loader: &mut Loader<'_>, now: Timestamp) -> io::R
     Ok(())
 }
 
-/// From a row of `get nodes -o wide`.
+/// Parses a row of `get nodes -o wide`.
 fn listed_node(row: &str, now: Timestamp) -> Option<(String, Value)> {
     let [
         name,
@@ -162,7 +163,7 @@ fn addresses<'a>(pairs: impl Iterator<Item = (&'a str, &'a str)>) -> Value {
     addresses.collect()
 }
 
-/// A long value stands below its key, further in.
+/// Parses the annotations. A long value is on the lines below its key, indented further.
 fn annotations(text: &Description) -> Map<String, Value> {
     let indent = |line: &str| line.len() - line.trim_start().len();
     let column = text.lines("Annotations").next().map_or(0, indent);
@@ -212,7 +213,7 @@ fn lease(text: &Description) -> Option<Value> {
     }))
 }
 
-/// A time that was not set is described as one in the year 1.
+/// Parses a time. `kubectl describe` prints one that is not set as a date in the year 1.
 fn date(text: &str, decimals: usize) -> Option<String> {
     let time = jiff::fmt::rfc2822::parse(text).ok()?.timestamp();
     (time > Timestamp::UNIX_EPOCH).then(|| format!("{time:.decimals$}"))

@@ -1,8 +1,8 @@
-//! The text of `kubectl describe`, cut into its fields.
+//! Splits the text of `kubectl describe` into its fields.
 
 use std::iter;
 
-/// One object's fields, each with its lines. The first is what follows the colon.
+/// One object's fields, each with its lines. A field's first line is the text after its colon.
 #[derive(Default)]
 pub(super) struct Description {
     fields: Vec<(String, Vec<String>)>,
@@ -32,7 +32,7 @@ impl Description {
             .filter(|_| !in_events && !line.starts_with(' '))
         {
             Some((name, value)) => {
-                // Blanked, not cut, so that the value keeps its column.
+                // The name is replaced by spaces, so that the value keeps its column.
                 let first = format!("{:width$}{value}", "", width = name.len().min(80) + 1);
                 self.fields.push((name.to_owned(), vec![first]));
             }
@@ -44,7 +44,7 @@ impl Description {
         }
     }
 
-    /// With their indentation, but without those that say nothing.
+    /// Returns a field's lines with their indentation, except those that are empty or `<none>`.
     pub(super) fn lines(&self, field: &str) -> impl Iterator<Item = &str> {
         let found = self.fields.iter().find(|(name, _)| name == field);
         let lines = found.into_iter().flat_map(|(_, lines)| lines);
@@ -57,7 +57,7 @@ impl Description {
         self.lines(field).next().unwrap_or_default().trim()
     }
 
-    /// Of lines such as `KEY: VALUE` or `KEY=VALUE`.
+    /// Returns the keys and values of lines such as `KEY: VALUE` or `KEY=VALUE`.
     pub(super) fn pairs(&self, field: &str, between: char) -> impl Iterator<Item = (&str, &str)> {
         let pairs = self
             .lines(field)
@@ -66,13 +66,13 @@ impl Description {
     }
 }
 
-/// The cells of a row that are not empty. Two spaces or more set them apart.
+/// Returns the cells of a row that are not empty. Two or more spaces separate cells.
 pub(super) fn cells(row: &str) -> Vec<&str> {
     let cells = row.split("  ").map(str::trim);
     cells.filter(|cell| !cell.is_empty()).collect()
 }
 
-/// The first `N` cells of a row, and the text after them.
+/// Returns the first `N` cells of a row, and the text after them.
 pub(super) fn leading_cells<const N: usize>(mut row: &str) -> Option<([&str; N], &str)> {
     let mut cells = [""; N];
     for cell in &mut cells {
@@ -82,7 +82,7 @@ pub(super) fn leading_cells<const N: usize>(mut row: &str) -> Option<([&str; N],
     (!cells.contains(&"")).then_some((cells, row.trim_start()))
 }
 
-/// The end of a row that has a word, such as a reason, and then a message. Either may be empty.
+/// Splits the end of a row into one word, such as a reason, and a message. Either may be empty.
 pub(super) fn word_and_message(rest: &str) -> (&str, &str) {
     match leading_cells(rest) {
         Some(([word], message)) if !word.replace(", ", "").contains(' ') => (word, message),

@@ -1,4 +1,4 @@
-//! What the journal says was asked of the cluster, and where the answers went.
+//! Learns from the journal what the cluster was asked, and which files hold the answers.
 
 use gather_bundle::{HOST, JobOutcome, JobRecord, Output, Request};
 use gather_policy::Selector;
@@ -11,7 +11,7 @@ use crate::scope::Scope;
 #[derive(Default)]
 pub(super) struct Journal {
     pub(super) lists: Vec<ListJob>,
-    /// The time by which the bundle's own descriptions counted ages.
+    /// The time from which the bundle's own descriptions counted ages.
     pub(super) clock: Option<Timestamp>,
 }
 
@@ -22,12 +22,12 @@ pub(super) struct ListJob {
 }
 
 pub(super) enum Outcome {
-    /// `whole` unless the plugin chose some of the objects by name.
+    /// The list was printed as YAML. `whole` is false if the plugin chose some objects by name.
     Yaml {
         file: String,
         whole: bool,
     },
-    /// By the host, with an object on each line.
+    /// The host recorded the list, with one object on each line.
     Recorded {
         file: String,
     },
@@ -36,7 +36,7 @@ pub(super) enum Outcome {
     Failed(String),
 }
 
-/// Logs go straight into the loader's index.
+/// Returns the jobs that listed objects, and adds those that fetched logs to the loader's index.
 pub(super) fn read(loader: &mut Loader<'_>) -> Journal {
     let mut journal = Journal::default();
     for job in loader.view.jobs() {

@@ -1,4 +1,4 @@
-//! The objects of every YAML file, and of the lists that the host recorded.
+//! Loads the objects of every YAML file, and of the lists that the host recorded.
 
 use std::collections::HashMap;
 use std::io;
@@ -14,7 +14,7 @@ use crate::store::OUTLINE;
 
 const POD_OUTLINE: &str = "only a few of this pod's fields were recorded";
 
-/// How the recording of a list differs from the list.
+/// What the host left out when it recorded a list.
 #[derive(Default)]
 struct Abridged {
     outlines: bool,
@@ -22,7 +22,8 @@ struct Abridged {
 }
 
 pub(super) fn load(loader: &mut Loader<'_>, jobs: &[ListJob]) -> io::Result<()> {
-    // A file that several requests fed does not tell which of them gave an object.
+    // If requests for several resources wrote to one file, the resource of an object in it is
+    // unknown.
     let mut resources: HashMap<&str, Option<&str>> = HashMap::new();
     for job in jobs {
         if let Outcome::Yaml { file, .. } = &job.outcome {
@@ -38,7 +39,8 @@ pub(super) fn load(loader: &mut Loader<'_>, jobs: &[ListJob]) -> io::Result<()> 
         }
     }
 
-    // The fullest record of a pod first: that of its namespace, then one with its labels.
+    // The fullest record of a pod must come first: the list of its namespace, then a list by
+    // labels.
     let mut jobs = Vec::from_iter(jobs);
     jobs.sort_by_key(|job| (job.scope.namespace.is_none(), job.scope.labels.is_none()));
     let (mut abridged, mut nodes_left_out) = (Vec::new(), false);
@@ -71,7 +73,7 @@ fn load_yaml(loader: &mut Loader<'_>, path: &str, resource: Option<&str>) -> io:
             return Ok(());
         }
     };
-    // Other YAML, such as a program's configuration, is no fault.
+    // Other YAML, such as a program's configuration, is not reported as damaged.
     let (mut fault, mut is_of_objects) = (None, resource.is_some() || !path.contains('/'));
     for object in objects {
         match object {
@@ -140,7 +142,7 @@ fn note(loader: &mut Loader<'_>, job: &ListJob, abridged: &Abridged) {
     }
 }
 
-/// The recording leaves out nodes that are not the bundle's business, and all that is theirs.
+/// Describes what a recorded list covers. It leaves out unrelated nodes and everything about them.
 fn recorded_part(resource: &str, scope: Scope, abridged: &Abridged) -> Part {
     let words = match (resource, scope.namespace.as_deref()) {
         ("pods", namespace) if abridged.outlines || namespace.is_none() => {

@@ -16,9 +16,9 @@ pub(super) struct Loader<'a> {
     pub(super) view: &'a View,
     pub(super) store: Store,
     pub(super) logs: LogIndex,
-    /// The last moment that the objects speak of.
+    /// The latest time that any object mentions.
     pub(super) latest: Option<Timestamp>,
-    /// The files that gave all their objects.
+    /// The files from which every object was loaded.
     pub(super) read_whole: BTreeSet<String>,
     pub(super) faults: Vec<String>,
 }

@@ -27,11 +27,11 @@ pub struct Snapshot {
     pub(crate) view: View,
     pub(crate) store: Store,
     pub(crate) logs: LogIndex,
-    /// When it was collected, which is "now" to all answers.
+    /// When the bundle was collected. All answers treat this as the current time.
     pub time: Timestamp,
-    /// The GPU Operator's.
+    /// The GPU Operator's namespace.
     pub namespace: Option<String>,
-    /// A sentence for each file that should have given objects, and did not give all.
+    /// One message for each file whose objects could not all be loaded.
     pub faults: Vec<String>,
 }
 
@@ -67,7 +67,8 @@ impl Snapshot {
         })
     }
 
-    /// Each kind of which the bundle has objects, as kubectl names it, with their number.
+    /// Returns each kind that the bundle has objects of, by kubectl's name for it, with their
+    /// count.
     pub fn contents(&self) -> Vec<(String, usize)> {
         let collections = self.store.collections.iter().filter(|c| c.count() > 0);
         collections
@@ -77,7 +78,9 @@ impl Snapshot {
 }
 
 impl Loader<'_> {
-    /// Fails only if the store does. The most faithful sources come first, since the first one wins.
+    /// Loads every source, and returns the bundle's time and the operator's namespace. The most
+    /// exact sources come first, because the first version of an object wins. This fails only if
+    /// the store cannot be written.
     fn load(&mut self) -> io::Result<(Timestamp, Option<String>)> {
         let journal = journal::read(self);
         lists::load(self, &journal.lists)?;
@@ -116,7 +119,8 @@ impl Loader<'_> {
         Ok((time, namespace))
     }
 
-    /// After any "not found", kubectl asks for the namespace, and blames that if it is missing.
+    /// Adds a placeholder for each namespace in use. After any "not found", kubectl asks for the
+    /// namespace, and reports that instead if it is missing.
     fn add_namespaces(&mut self) -> io::Result<()> {
         let in_use = self.store.collections.iter().flat_map(|c| c.namespaces());
         let in_use = Vec::from_iter(BTreeSet::from_iter(in_use).into_iter().map(String::from));

@@ -1,4 +1,4 @@
-//! What a bundle of must-gather.sh's says only through its file names.
+//! Infers from the file names of must-gather.sh what a journal would have recorded.
 
 use gather_view::Objects;
 use jiff::Timestamp;
@@ -23,7 +23,7 @@ const LISTS: [(&str, &str, bool); 6] = [
     ("kubevirt.yaml", "kubevirts.kubevirt.io", false),
 ];
 
-/// The operator's: that of its pods, or else of its DaemonSets.
+/// Returns the operator's namespace, from its pods or else from its DaemonSets.
 pub(super) fn namespace(loader: &Loader<'_>) -> Option<String> {
     let files = [
         "gpu_operator_pod.yaml",
@@ -36,7 +36,7 @@ pub(super) fn namespace(loader: &Loader<'_>) -> Option<String> {
     })
 }
 
-/// The name of the pod whose log is `gpu_operator_pod.log`.
+/// Returns the name of the pod whose log is `gpu_operator_pod.log`.
 pub(super) fn operator(loader: &Loader<'_>, namespace: &str) -> Option<String> {
     let named = || {
         Some(
@@ -79,7 +79,8 @@ pub(super) fn note_lists(loader: &mut Loader<'_>, namespace: &str) {
     }
 }
 
-/// The script writes down no time. This is the earliest at which all pods had their printed ages.
+/// Estimates when the script ran, since it records no time. The result is the earliest time at
+/// which all pods had their printed ages.
 pub(super) fn time_of_pod_table(loader: &Loader<'_>, namespace: &str) -> Option<Timestamp> {
     let time_of_row = |row: String| {
         let [name, _ready, _status, _restarts, age, ..] = super::description::cells(&row)[..]

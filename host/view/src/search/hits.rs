@@ -12,7 +12,8 @@ const MAX_FILE_BYTES: usize = 32 << 20;
 #[derive(Clone, Debug)]
 pub struct Hit {
     pub pattern: u32,
-    /// From a `[pod/POD/CONTAINER] ` prefix; empty without one.
+    /// The container from the line's `[pod/POD/CONTAINER] ` prefix. It is empty if there is no
+    /// prefix.
     pub container: String,
     pub captures: Vec<String>,
     pub count: u32,
@@ -41,7 +42,7 @@ impl Hits {
         let text = clipped(text, LINE_BYTES);
         if let Some(&position) = self.positions.get(&key) {
             let hit = &mut self.all[position];
-            // A very long line is searched in pieces.
+            // A very long line is searched in pieces, but must count only once.
             if hit.last.number != number {
                 self.bytes = self.bytes + text.len() - hit.last.text.len();
                 (hit.count, hit.last.number) = (hit.count.saturating_add(1), number);

@@ -1,14 +1,14 @@
-//! Finds text without which a regular expression cannot match.
+//! Finds the literal text that every match of a regular expression must contain.
 
 use regex_syntax::hir::{Class, Hir, HirKind};
 
 /// A longer literal makes the automaton larger and is hardly any rarer.
 const LONGEST: usize = 32;
-/// A shorter one would stop the scan of every file all the time.
+/// A shorter literal would match so often that it slows the scan of every file.
 const SHORTEST: usize = 3;
 const MOST_ALTERNATIVES: usize = 64;
 
-/// Every match contains one of these, if ASCII case is ignored.
+/// Returns literals of which every match contains at least one, ignoring ASCII case.
 pub(super) fn required(pattern: &Hir) -> Option<Vec<Vec<u8>>> {
     let alternatives = match pattern.kind() {
         HirKind::Literal(text) => of_text(&text.0),
@@ -41,18 +41,18 @@ fn of_sequence(parts: &[Hir]) -> Option<Vec<Vec<u8>>> {
     choices.into_iter().max_by_key(shortest)
 }
 
-/// Messages tend to begin alike and end differently, so the end is kept.
+/// Keeps the end of a long literal, because messages tend to begin alike and end differently.
 fn of_text(text: &[u8]) -> Option<Vec<Vec<u8>>> {
     let end = &text[text.len().saturating_sub(LONGEST)..];
     (text.len() >= SHORTEST).then(|| vec![end.to_ascii_lowercase()])
 }
 
-/// `(?i)` turns each letter into a class of its cases.
+/// Recognises a letter under `(?i)`, which the parser turns into a class of its two cases.
 fn letter(part: &Hir) -> Option<u8> {
     let HirKind::Class(Class::Unicode(class)) = part.kind() else {
         return None;
     };
-    // Unicode counts the Kelvin sign as a K and the long s as an S, which no log does.
+    // Unicode treats the Kelvin sign as a K and the long s as an S, but no log uses them that way.
     let members = class.iter().flat_map(|range| range.start()..=range.end());
     let mut members = members.filter(|member| !matches!(member, '\u{212a}' | '\u{17f}'));
     match (members.next()?, members.next()?, members.next()) {

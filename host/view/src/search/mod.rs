@@ -1,7 +1,7 @@
 //! Looks for many regular expressions in one pass.
 //!
-//! One automaton finds a literal of any pattern, and only the lines in which it does meet that
-//! pattern's regular expression. Files are shared out among the cores.
+//! A prefilter searches for one literal from each pattern, and a pattern's regular expression runs
+//! only on the lines that have its literal. The files are divided among the cores.
 
 mod hits;
 mod literals;
@@ -23,7 +23,7 @@ use prefilter::Prefilter;
 pub use scan::KeepGoing;
 use scan::{BLOCK_BYTES, Scan};
 
-/// No further file is begun once the hits of a batch take this much.
+/// A batch starts no further file once its hits take this much memory.
 const BATCH_BYTES: usize = 8 << 20;
 
 pub struct Search {
@@ -36,9 +36,9 @@ pub struct Search {
 
 pub struct FileHits {
     pub path: String,
-    /// In the order of their first lines.
+    /// The hits, in the order of their first lines.
     pub hits: Vec<Hit>,
-    /// Why the rest of the file was not searched.
+    /// The error that kept the rest of the file from being searched.
     pub failure: Option<io::Error>,
 }
 
@@ -53,7 +53,8 @@ impl Search {
         })
     }
 
-    /// The next files that have hits or failed, in the order given. None are left if it is empty.
+    /// Searches on, and returns the next files that have hits or failed, in the order given. An
+    /// empty batch means that the search is over.
     pub fn next_batch(&mut self, view: &View, keep_going: &KeepGoing<'_>) -> Vec<FileHits> {
         let (next, bytes) = (AtomicUsize::new(self.done), AtomicUsize::new(0));
         let work = || {

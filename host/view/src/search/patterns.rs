@@ -1,4 +1,4 @@
-//! The patterns of a search, and the files that each is meant for.
+//! The patterns of a search, and the files that each one applies to.
 
 use globset::{GlobBuilder, GlobSet};
 use regex_automata::meta::Regex;
@@ -6,31 +6,33 @@ use regex_automata::meta::Regex;
 use super::literals;
 
 const MAX_COMPILED_BYTES: usize = 2 << 20;
-/// For each pattern on each core, and only once lines have been tried on it.
+/// The size of the cache that each pattern gets on each core, once it has been tried on a line.
 const MAX_CACHE_BYTES: usize = 256 << 10;
 const MAX_GROUPS: usize = 32;
-/// About what the prefilter takes for each byte of a literal.
+/// About how much memory the prefilter takes for each byte of a literal.
 const LITERAL_COST: usize = 512;
-/// About what a glob's automaton takes for each byte of the glob.
+/// About how much memory a glob's automaton takes for each byte of the glob.
 const GLOB_COST: usize = 256;
 
 #[derive(Default)]
 pub struct Patterns {
     pub(super) each: Vec<Pattern>,
-    /// Most patterns share their files with others.
+    /// The distinct lists of globs, each compiled once, since most patterns share theirs with
+    /// others.
     scopes: Vec<(Vec<String>, GlobSet)>,
     bytes: usize,
 }
 
 pub(super) struct Pattern {
     pub(super) regex: Regex,
-    /// `None` for one that has to be tried on every line.
+    /// This is `None` for a pattern without a literal, which has to be tried on every line.
     pub(super) literals: Option<Vec<Vec<u8>>>,
     scope: usize,
 }
 
 impl Patterns {
-    /// Gives the number that its hits will carry.
+    /// Adds a pattern for the files that match the globs in `files`. Returns the number that its
+    /// hits will carry.
     pub fn add(&mut self, pattern: &str, files: &[String]) -> Result<u32, String> {
         let syntax = regex_syntax::parse(pattern).map_err(|error| {
             let text = error.to_string();
@@ -41,7 +43,8 @@ impl Patterns {
         if syntax.properties().explicit_captures_len() > MAX_GROUPS {
             return Err(format!("{pattern:?} has more than {MAX_GROUPS} groups"));
         }
-        // Lines are short and have passed the search for literals, so these would not pay.
+        // These optimisations would not pay off, because lines are short and have passed the
+        // prefilter.
         let config = Regex::config()
             .auto_prefilter(false)
             .onepass(false)
@@ -64,7 +67,7 @@ impl Patterns {
         Ok(self.each.len() as u32 - 1)
     }
 
-    /// About how much memory they take.
+    /// Returns about how much memory the patterns take.
     pub fn bytes(&self) -> usize {
         self.bytes
     }
@@ -81,7 +84,7 @@ impl Patterns {
         Ok(self.scopes.len() - 1)
     }
 
-    /// For each pattern, whether it is meant for this file.
+    /// Returns, for each pattern, whether it applies to this file.
     pub(super) fn applies_to(&self, path: &str) -> Vec<bool> {
         let scopes = Vec::from_iter(self.scopes.iter().map(|(_, set)| set.is_match(path)));
         self.each.iter().map(|it| scopes[it.scope]).collect()

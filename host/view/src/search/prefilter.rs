@@ -1,4 +1,4 @@
-//! One automaton that knows a literal of each pattern, and so finds the lines worth trying.
+//! Finds the lines that are worth trying, with one automaton for the literals of all patterns.
 
 use std::collections::BTreeMap;
 
@@ -48,7 +48,7 @@ impl Prefilter {
         })
     }
 
-    /// In the order of the text.
+    /// Returns the places where literals end, in the order of the text.
     pub(super) fn matches(&self, text: &[u8]) -> Vec<LiteralMatch> {
         let mut matches = Vec::new();
         let mut step = |state: &mut StateID, last_byte: usize| {
@@ -78,7 +78,7 @@ impl Prefilter {
         matches
     }
 
-    /// Those that need one of the literals.
+    /// Returns the patterns that require one of the literals which end here.
     pub(super) fn patterns(
         &self,
         LiteralMatch { state, .. }: LiteralMatch,
@@ -89,7 +89,7 @@ impl Prefilter {
     }
 }
 
-/// Lanes begin with a line, so that none cuts a literal.
+/// Returns where a lane starts. That is always at the start of a line, so no literal is split.
 fn lane_start(text: &[u8], lane: usize) -> usize {
     match text.len() * lane / LANES {
         0 => 0,

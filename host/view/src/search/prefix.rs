@@ -1,9 +1,9 @@
-//! What `kubectl logs --prefix --timestamps` puts before a container's own line.
+//! Removes what `kubectl logs --prefix --timestamps` puts before a container's own line.
 
-/// The longest names that Kubernetes allows.
+/// The length of `POD/CONTAINER` with the longest names that Kubernetes allows.
 const MAX_SOURCE_BYTES: usize = 253 + 1 + 63;
 
-/// Gives the container, which is empty without a prefix, and the container's own text.
+/// Returns the container's name, which is empty without a prefix, and the container's own text.
 pub(super) fn split(line: &str) -> (&str, &str) {
     let prefixed = line.strip_prefix("[pod/").and_then(|rest| {
         let (source, rest) = rest.split_once(']')?;

@@ -13,12 +13,12 @@ use super::prefix;
 use crate::lines::without_ending;
 
 pub(super) const BLOCK_BYTES: usize = 128 << 10;
-/// A line longer than a block is searched in pieces that share this much.
+/// A line that is longer than a block is searched in pieces that overlap by this much.
 const OVERLAP_BYTES: usize = 4 << 10;
-/// How much text the regular expressions get between two looks at the clock.
+/// How much text the regular expressions process between two checks of the time limit.
 const BYTES_PER_TIME_CHECK: usize = 64 << 10;
 
-/// Asked often; a search ends soon after it says no.
+/// A search calls this often, and ends soon after it returns `false`.
 pub type KeepGoing<'a> = dyn Fn() -> bool + Sync + 'a;
 
 pub(super) struct Scan<'a> {
@@ -28,16 +28,16 @@ pub(super) struct Scan<'a> {
     applies: Vec<bool>,
     /// The patterns without a literal.
     unfiltered: Vec<u32>,
-    /// Of the line at the start of the block.
+    /// The number of the line at the start of the block.
     number: u32,
-    /// Of a line that began in an earlier block.
+    /// The container of a line that began in an earlier block.
     continued_container: Option<String>,
     bytes_since_time_check: usize,
     pub(super) hits: Hits,
 }
 
 impl<'a> Scan<'a> {
-    /// `None` if no pattern is meant for this file.
+    /// Returns `None` if no pattern applies to this file.
     pub(super) fn new(
         patterns: &'a Patterns,
         prefilter: &'a Prefilter,

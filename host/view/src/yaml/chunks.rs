@@ -1,6 +1,6 @@
-//! Cuts kubectl's YAML into the items of its lists, by indentation alone.
+//! Splits kubectl's YAML into the items of its lists, by indentation alone.
 //!
-//! Memory is then that of one item, and an item that is damaged costs no other.
+//! Only one item is then in memory at a time, and a damaged item does not affect the others.
 
 use std::io::{self, ErrorKind};
 
@@ -13,14 +13,14 @@ const MAX_CHUNK_BYTES: usize = 16 << 20;
 
 pub(super) struct Chunk {
     pub(super) line: u32,
-    /// An item's dash is blanked, which makes it a document of its own.
+    /// The item's text with a space in place of its dash, which makes it a document of its own.
     pub(super) text: String,
 }
 
 #[derive(Clone, Copy, PartialEq)]
 enum Place {
     Document,
-    /// Under `items:`, with the column of the dashes once one has been seen.
+    /// Inside `items:`. Holds the column of the dashes once one has been seen.
     Items(Option<usize>),
     AfterItems,
 }
@@ -31,7 +31,8 @@ pub(super) struct Chunks {
     number: u32,
     place: Place,
     open: Option<(u32, Vec<u8>)>,
-    /// kubectl begins a list with `apiVersion`, and gives its `kind` after the items.
+    /// Whether `apiVersion` was seen. kubectl then prints `kind` after the items, unless the file
+    /// is cut short.
     awaits_kind: bool,
     has_kind: bool,
     pub(super) saw_list: bool,
@@ -66,7 +67,7 @@ impl Chunks {
         }
     }
 
-    /// Gives the chunk that the line in the buffer ends, if it does.
+    /// Processes the line in the buffer, and returns the chunk that it ends, if any.
     fn take_line(&mut self) -> io::Result<Option<Chunk>> {
         let line = without_ending(&self.buffer);
         let indent = line.iter().take_while(|&&byte| byte == b' ').count();
@@ -94,7 +95,7 @@ impl Chunks {
                 self.begin();
             }
             Place::Items(_) if is_top => {
-                // Anything else at the margin is a warning that kubectl printed in between.
+                // Any other unindented line is a warning that kubectl printed in between.
                 if content.starts_with(b"kind:") || content.starts_with(b"metadata:") {
                     self.place = Place::AfterItems;
                     ended = self.close();

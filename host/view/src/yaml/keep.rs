@@ -1,4 +1,4 @@
-//! Which parts of an object are wanted.
+//! Describes which parts of an object to keep.
 
 use std::collections::BTreeMap;
 
@@ -27,7 +27,7 @@ impl Keep {
             (_, Self::All) => {}
             (None, _) => *self = Self::All,
             (Some(token), Self::Only(parts)) => {
-                // Asking for one item keeps them all, so that it stays at its index.
+                // A pointer to one array item keeps all items, so that the item stays at its index.
                 let token = token.parse::<usize>().map_or(token, |_| ANY.to_owned());
                 let nothing = Self::Only(BTreeMap::new());
                 parts.entry(token).or_insert(nothing).add(tokens);
@@ -47,7 +47,7 @@ impl Keep {
     }
 }
 
-/// The steps of a JSON pointer.
+/// Returns the steps of a JSON pointer.
 pub(super) fn tokens(pointer: &str) -> impl Iterator<Item = String> {
     let steps = pointer.split('/').skip(1).take(MAX_DEPTH);
     steps.map(|token| token.replace("~1", "/").replace("~0", "~"))

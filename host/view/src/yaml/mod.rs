@@ -1,4 +1,4 @@
-//! The Kubernetes objects in a YAML file, one at a time.
+//! Reads the Kubernetes objects in a YAML file, one at a time.
 
 mod chunks;
 mod keep;
@@ -13,10 +13,11 @@ use chunks::{Chunk, Chunks};
 use keep::Keep;
 use parse::Document;
 
-/// Gives each object with the line on which it starts.
+/// An iterator over objects, each with the line on which it starts.
 ///
-/// After an error for one damaged item the others follow. A file that is empty, or holds kubectl's
-/// complaint, gives an error: it does not show that there are no such objects.
+/// A damaged item gives an error, and the other items still follow. A file that is empty or holds
+/// an error message from kubectl gives an error too, because it does not show that there are no
+/// such objects.
 pub struct Objects {
     chunks: Chunks,
     keep: Keep,
@@ -40,8 +41,9 @@ impl Objects {
         self.keep = Keep::of(pointers);
     }
 
-    /// For each start line of an object and JSON pointer, the line of as much of the pointer as
-    /// exists. `fields` must be sorted by line.
+    /// Returns the line of each field, given as the start line of its object and a JSON pointer. If
+    /// the field is missing, the result is the line of its nearest parent. `fields` must be sorted
+    /// by line.
     pub fn field_lines(mut self, fields: &[(u32, &str)]) -> Vec<u32> {
         let mut current: Option<Chunk> = None;
         let line_of = |&(start, pointer): &(u32, &str)| {

@@ -1,4 +1,4 @@
-//! One YAML document as JSON, and the line of one of its fields.
+//! Parses one YAML document as JSON, or finds the line of one of its fields.
 
 use granit_parser::{Event, Parser, ScalarStyle, StrInput};
 use serde_json::{Map, Number, Value};
@@ -7,9 +7,9 @@ use super::keep::{Keep, MAX_DEPTH, tokens};
 
 pub(super) struct Document<'a> {
     parser: Parser<'a, StrInput<'a>>,
-    /// Of the latest event, from 0.
+    /// The line of the latest event, counted from 0.
     line: u32,
-    /// Whether a key at the top is one that Kubernetes objects have.
+    /// Whether the document has a top-level key that Kubernetes objects have.
     pub(super) is_object: bool,
 }
 
@@ -29,7 +29,7 @@ impl<'a> Document<'a> {
         self.node(first, keep, 0)
     }
 
-    /// The line, from 0, of as much of `pointer` as exists.
+    /// Returns the line of the field at `pointer`, or of its nearest parent, counted from 0.
     pub(super) fn line_of(&mut self, pointer: &str) -> u32 {
         let (mut line, mut node) = (0, self.next().ok());
         for token in tokens(pointer) {
@@ -41,7 +41,7 @@ impl<'a> Document<'a> {
         line
     }
 
-    /// Goes to the start of a field or item, and gives the line of its key or dash.
+    /// Goes to the start of a field or item, and returns the line of its key or dash.
     fn child(&mut self, parent: &Event<'a>, token: &str) -> Result<Option<(u32, Event<'a>)>> {
         let is_mapping = match parent {
             Event::MappingStart(..) => true,
@@ -118,7 +118,7 @@ impl<'a> Document<'a> {
         Ok(())
     }
 
-    /// `None` at the end of a mapping or sequence.
+    /// Returns the next key or item, or `None` at the end of the mapping or sequence.
     fn member(&mut self) -> Result<Option<Event<'a>>> {
         let event = self.next()?;
         Ok((!matches!(event, Event::MappingEnd | Event::SequenceEnd)).then_some(event))
@@ -142,7 +142,7 @@ impl<'a> Document<'a> {
     }
 }
 
-/// kubectl quotes every string that looks like one of these.
+/// Parses null, booleans and numbers. kubectl quotes every string that looks like one of them.
 fn typed(plain: &str) -> Option<Value> {
     match plain.as_bytes() {
         b"" | b"~" | b"null" => Some(Value::Null),

@@ -12,14 +12,14 @@ use crate::format::{FINDINGS, FileRecord, Problem, Request};
 pub(super) struct Rewritten {
     pub(super) old: FileRecord,
     pub(super) new: FileRecord,
-    /// Why a file that was complete is so no longer.
+    /// This is set if the file was complete and the rewrite had to cut it short.
     pub(super) problem: Option<Problem>,
-    /// The new offset for each old one at which a part begins or ends, where it is known.
+    /// Maps the old offsets at which parts begin or end to the new ones, where those are known.
     offsets: HashMap<u64, u64>,
 }
 
 impl Rewritten {
-    /// No range is better than a wrong one.
+    /// Returns where a job's bytes are in the new file, or `None` if that is not certain.
     pub(super) fn new_range(&self, range: [u64; 2]) -> Option<[u64; 2]> {
         if self.old.sha256 == self.new.sha256 {
             return Some(range);

@@ -1,4 +1,4 @@
-//! Finds out what identifies the site, before anything is rewritten.
+//! Finds the names that identify the site, before anything is rewritten.
 
 use std::collections::BTreeSet;
 use std::io::{self, Read};
@@ -14,7 +14,7 @@ use crate::reader::{ReadError, Stored, journal};
 
 pub(super) fn learn(source: &Stored, context: Option<&str>) -> Result<Anonymizer, ReadError> {
     let manifest = source.manifest();
-    // The journal has the files' records too.
+    // The files' records can be left out here, because the journal has them too.
     let summary = Manifest {
         files: Vec::new(),
         ..manifest.clone()
@@ -57,7 +57,8 @@ fn nodes_in(file: &FileRecord, content: &mut dyn Read) -> io::Result<BTreeSet<St
     Ok(nodes)
 }
 
-/// Takes every `node` at any depth, and every list under a key such as `nodes` or `sick_nodes`.
+/// Collects the value of every `node` key at any depth, and every list under a key such as `nodes`
+/// or `sick_nodes`.
 fn add_nodes(record: &Value, nodes: &mut BTreeSet<String>) {
     for item in record.as_array().into_iter().flatten() {
         add_nodes(item, nodes);

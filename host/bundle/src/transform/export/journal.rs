@@ -1,4 +1,4 @@
-//! Rewrites the journal so that it tells the truth about the new files.
+//! Rewrites the journal so that it describes the new files.
 
 use std::collections::HashMap;
 use std::io::{self, BufWriter, Write};
@@ -10,7 +10,7 @@ use crate::format::{Entry, FileRecord, HOST, JOURNAL, Manifest, Problem};
 use crate::reader::{ReadError, Stored};
 use crate::writer::journal::{now, write_entry};
 
-/// `files` are by their old paths.
+/// Writes the new journal and returns its record. `files` is keyed by the old paths.
 pub(super) fn rewrite(
     source: &Stored,
     manifest: &Manifest,
@@ -50,7 +50,8 @@ fn carry_over(
         Entry::Unknown => None,
         Entry::File(old) => match files.get(&old.path) {
             Some(file) if file.old.sha256 == old.sha256 => Some(Entry::File(file.new.clone())),
-            // Its digest tells a replay that the ranges before it are those of a replaced file.
+            // This version of the file was replaced later. Its old digest tells a replay to ignore
+            // the ranges before it.
             Some(file) => Some(Entry::File(FileRecord {
                 path: file.new.path.clone(),
                 ..scrubber.record(&old)?

@@ -1,4 +1,4 @@
-//! Finds the paths of the machine that ran `gather`, in what the host itself wrote.
+//! Finds local paths of the machine that ran `gather`, in the files that the host itself wrote.
 
 use std::collections::BTreeSet;
 use std::io::{self, Read};
@@ -13,27 +13,27 @@ use crate::reader::{ReadError, Stored, journal};
 /// The progress log names the output folder after these words.
 const OUTPUT_FOLDER: &str = " Writing to ";
 
-/// A message that mentions a path in one of these is about the API server or a node.
+/// A path in one of these folders belongs to the API server or a node, not to the local machine.
 const REMOTE_FOLDERS: &str = "/api/ /apis/ /bin/ /debug/ /dev/ /home/kubernetes/ /host/ /lib/ \
     /proc/ /run/ /sbin/ /sys/ /usr/ /var/lib/ /var/log/ /var/run/";
 
-/// A choice under a key that ends in one of these words is a path, even a relative one.
+/// An option whose key ends in one of these words is a path, even if it is relative.
 const PATH_KEYS: [&str; 6] = ["dir", "file", "files", "folder", "path", "paths"];
 
 #[derive(Default)]
 struct Paths {
-    /// The output folder, and the paths among a run's choices.
+    /// The output folder, and the paths among the run's options.
     chosen: BTreeSet<String>,
-    /// Those in messages, which may be about either side.
+    /// The paths in messages, which may be local or remote.
     mentioned: BTreeSet<String>,
-    /// Those in requests and commands, which must stay as they are for a replay.
+    /// The paths in requests and commands. A replay needs them unchanged.
     remote: BTreeSet<String>,
 }
 
-/// `summary` is the manifest without its files.
+/// Returns the local paths. `summary` is the manifest without its files.
 pub(super) fn find(source: &Stored, summary: &Value) -> Result<BTreeSet<String>, ReadError> {
     let mut all = Paths::default();
-    // A cut's path is within the bundle.
+    // The paths under `cuts` are inside the bundle, so they are not local.
     let fields = summary.as_object().into_iter().flatten();
     for (key, value) in fields.filter(|(key, _)| *key != "cuts") {
         all.add_choices(key, value);
@@ -95,7 +95,8 @@ impl Paths {
         match value {
             Value::String(text) if key == "message" => self.mentioned.extend(paths_in(text)),
             Value::String(text) => {
-                // As a whole, since it may have spaces. A setting is `NAME=VALUE`.
+                // The value is taken whole, because a path may have spaces. A setting has the form
+                // `NAME=VALUE`.
                 let value = text.split_once('=').map_or(&**text, |(_, value)| value);
                 let last_word = key.rsplit(['-', '_']).next().unwrap_or(key);
                 if PATH_KEYS.contains(&last_word) {

@@ -1,4 +1,4 @@
-//! From bundle to bundle: new rules or anonymization for what has been collected already.
+//! Writes a new bundle from an existing one, redacted again or anonymized.
 
 mod files;
 mod identities;
@@ -30,13 +30,13 @@ pub struct Export<'a> {
     pub with_archive: bool,
     pub redactor: Redactor,
     pub anonymize: bool,
-    /// The size that the archive must stay below. The folder is cut likewise.
+    /// The size that the archive must stay below. The folder gets the same cuts.
     pub max_size: Option<u64>,
 }
 
 impl Stored {
-    /// Writes a new bundle. One that differs from its manifest is refused, since the new
-    /// manifest would vouch for the difference.
+    /// Writes a new bundle from this one. A bundle that differs from its manifest is refused,
+    /// because the new manifest would make the changed files look genuine.
     pub fn export(&self, export: Export<'_>) -> Result<Finished, TransformError> {
         let Export {
             output,
@@ -60,7 +60,7 @@ impl Stored {
         )
     }
 
-    /// Replaces a run's files, which are redacted and hashed already, with anonymized ones.
+    /// Replaces a run's files, which are already redacted and hashed, with anonymized ones.
     pub(crate) fn anonymize_in(
         &self,
         folder: &Folder,
@@ -127,7 +127,7 @@ impl Stored {
         stage.publish(manifest, mapping)
     }
 
-    /// All of the new manifest but its files.
+    /// Returns the new manifest without its list of files.
     fn scrubbed_manifest(&self, scrubber: &Scrubber) -> Result<Manifest, TransformError> {
         let old = self.manifest();
         Ok(scrubber.record(&Manifest {

@@ -1,4 +1,4 @@
-//! The files' new names, which must stay apart even where a rule makes them alike.
+//! Chooses the files' new names. They must stay distinct even if a rule masks two of them alike.
 
 use std::collections::BTreeMap;
 
@@ -7,15 +7,15 @@ use crate::format::Manifest;
 use crate::format::paths::{RECORDED, is_host_file};
 use crate::writer::claims::Claims;
 
-/// Short enough for a path, whatever the characters.
+/// A name of this many characters fits into a path, even at four bytes each.
 const FLAT_NAME_CHARS: usize = 180;
 
-/// Each listed path with its new one.
+/// Maps each path in the manifest to its new path.
 pub(super) fn choose<'a>(manifest: &'a Manifest, scrubber: &Scrubber) -> BTreeMap<&'a str, String> {
     let paths = manifest.files.iter().map(|file| file.path.as_str());
     let mut wanted_names: Vec<(&str, String)> =
         paths.map(|path| (path, scrubber.text(path))).collect();
-    // A name that need not change has the first right to itself.
+    // Names that do not change are claimed first, so that they are never numbered.
     wanted_names.sort_by_key(|(old, wanted)| old != wanted);
     let mut claims = Claims::default();
     let grant = |(old, wanted): (&'a str, String)| match is_host_file(old) || is_recording(old) {
@@ -25,13 +25,14 @@ pub(super) fn choose<'a>(manifest: &'a Manifest, scrubber: &Scrubber) -> BTreeMa
     wanted_names.into_iter().map(grant).collect()
 }
 
-/// Its name is a digest, which tells nothing.
+/// A recording is named after a digest, which reveals nothing.
 fn is_recording(path: &str) -> bool {
     let name = path.strip_prefix(RECORDED);
     name.is_some_and(|name| name.bytes().all(|byte| byte.is_ascii_hexdigit()))
 }
 
-/// A name that has become reserved, too long, or that of a folder moves to the top.
+/// Claims `wanted`. If it is reserved, too long or the name of a folder, the file moves to the top
+/// level instead.
 fn claim(claims: &mut Claims, wanted: &str) -> String {
     let (mut candidate, mut attempt) = (wanted.to_owned(), 0);
     loop {

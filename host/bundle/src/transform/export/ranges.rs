@@ -1,4 +1,5 @@
-//! Follows the parts of a file through a rewrite, which changes lines but not their number.
+//! Tracks where the parts of a file move to in a rewrite. That works because a rewrite changes
+//! lines but not how many there are.
 
 use std::collections::{BTreeSet, HashMap};
 use std::io::{self, Read};
@@ -9,7 +10,7 @@ use crate::reader::{ReadError, Stored};
 
 const GZIP_FIRST_BYTE: u8 = 0x1f;
 
-/// The offsets at which the journal says that a file's parts begin or end.
+/// The offsets at which a file's parts begin or end, according to the journal.
 pub(super) type Edges = BTreeSet<u64>;
 
 pub(super) fn edges_by_file(source: &Stored) -> Result<HashMap<String, Edges>, ReadError> {
@@ -25,13 +26,13 @@ pub(super) fn edges_by_file(source: &Stored) -> Result<HashMap<String, Edges>, R
     Ok(edges)
 }
 
-/// A reader that notes at which newline each edge lies.
+/// A reader that notes which newline each edge is next to.
 pub(super) struct Tracker<'a> {
     content: &'a mut dyn Read,
     edges: Edges,
     position: u64,
     newlines: u64,
-    /// By the number of a newline, its offset, if an edge is on either side of it.
+    /// The offset of each newline that is next to an edge, keyed by the newline's number.
     anchors: HashMap<u64, u64>,
 }
 
@@ -46,7 +47,7 @@ impl<'a> Tracker<'a> {
         }
     }
 
-    /// Gives the new offset for each old one that has a place in the `rewritten` file.
+    /// Maps each old offset to its offset in the `rewritten` file, where it has one.
     pub(super) fn follow(self, rewritten: &mut dyn Read) -> io::Result<HashMap<u64, u64>> {
         let mut moved = HashMap::new();
         if self.anchors.is_empty() {
@@ -63,7 +64,7 @@ impl<'a> Tracker<'a> {
             }
             Ok(())
         })?;
-        // Content in an unreadable format has been dropped.
+        // If the line count changed, unreadable content was dropped and no offset can be trusted.
         moved.retain(|_, _| newlines == self.newlines);
         Ok(moved)
     }

@@ -1,5 +1,5 @@
-//! Scrubs a record of the manifest or the journal as a whole, so that a field that is added later
-//! cannot be forgotten.
+//! Redacts and anonymizes every string in a record of the manifest or the journal, so that a field
+//! which is added later cannot be forgotten.
 
 use std::collections::BTreeMap;
 use std::io;
@@ -11,8 +11,8 @@ use serde_json::Value;
 use super::scrub::Scrubber;
 use crate::format::HOST;
 
-/// Readers rely on these values, which the host makes up itself. A site's pattern for long
-/// hexadecimal keys, say, must not take the digests.
+/// These fields are never masked. The host generates them, and readers rely on them. For example, a
+/// site's pattern for long hexadecimal keys must not mask the digests.
 const HOST_FIELDS: [&str; 11] = [
     "/cuts/kept",
     "/entry",
@@ -32,7 +32,8 @@ impl Scrubber {
         let mut value = serde_json::to_value(record)?;
         let mut new_keys = BTreeMap::new();
         self.strings("", &mut value, &mut new_keys);
-        // The key of a map is data. That of a struct is not, and would be lost with its value.
+        // A map's key is data and must be masked. A struct's field must keep its name, or its value
+        // would be lost. Reading the record back shows which one a key is.
         for (old, new) in new_keys {
             let renamed = with_key_renamed(value.clone(), &old, &new);
             let read_back = T::deserialize(&renamed).and_then(serde_json::to_value);
@@ -43,7 +44,8 @@ impl Scrubber {
         Ok(serde_json::from_value(value)?)
     }
 
-    /// `field` is the keys that lead to `value`. Keys that would change go into `new_keys`.
+    /// Masks the strings in `value`, whose path of keys is `field`. Keys that masking would change
+    /// are added to `new_keys`.
     fn strings(&self, field: &str, value: &mut Value, new_keys: &mut BTreeMap<String, String>) {
         match value {
             Value::String(text)

@@ -1,4 +1,4 @@
-//! Applies redaction and then anonymization, whichever of them an export has.
+//! Applies redaction and then anonymization. An export can have either or both.
 
 use std::io::{self, Read, Write};
 
@@ -6,7 +6,7 @@ use gather_redact::{Anonymizer, Redactor, Report, Stream};
 
 use crate::format::findings;
 
-/// More is not held in memory, and passes as lines.
+/// A larger `findings.json` is not held in memory, and is masked line by line instead.
 const MAX_FINDINGS_BYTES: u64 = 64 << 20;
 
 pub(super) struct Scrubber {

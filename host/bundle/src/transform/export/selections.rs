@@ -27,7 +27,7 @@ pub(super) fn renew(
     Ok(())
 }
 
-/// The answer is a list in the host's own YAML, or else a table.
+/// Returns the object names in an answer, which is a table or a list in the host's own YAML.
 fn names_in(answer: &mut dyn Read, is_yaml: bool) -> io::Result<BTreeSet<String>> {
     let (mut names, mut in_metadata, mut is_heading) = (BTreeSet::new(), false, true);
     each_line(answer, |line| {

@@ -1,4 +1,5 @@
-//! Where an export is put together. Folder, archive and mapping get their names only when whole.
+//! The staging folder in which an export is written. The folder, archive and mapping get their
+//! final names only when they are complete.
 
 use std::collections::{HashMap, HashSet};
 use std::fs::{self, File, Permissions};
@@ -21,11 +22,12 @@ use crate::writer::{Finished, Folder, WriteError};
 
 pub(super) struct Stage {
     temp: TempDir,
-    /// In `temp`, and named as `root` is, which gives the archive its top folder.
+    /// The new bundle inside `temp`. It has the name of `root`, which becomes the archive's top
+    /// folder.
     staged: PathBuf,
     root: PathBuf,
     archive: Option<PathBuf>,
-    /// A run's own files in `root`, which the new ones replace. `None` for an export.
+    /// The run's own files in `root`, which the new ones replace. It is `None` for an export.
     originals: Option<Vec<String>>,
     precompressed: Mutex<HashMap<String, Precompressed>>,
     pub(super) max_size: Option<u64>,
@@ -58,7 +60,7 @@ impl Stage {
         if with_mapping {
             folder::check_mapping(&root)?;
         }
-        // A folder that exists may be a mounted volume, into which nothing can be renamed.
+        // An existing folder may be a mounted volume, and a rename cannot cross into that.
         let place = if exists { &root } else { parent };
         Ok(Self::new(place, &root, archive, None).map_err(unwritable(output))?)
     }
@@ -110,7 +112,7 @@ impl Stage {
         File::open(self.staged.join(name))
     }
 
-    /// Gives the record the size and the hash of the file that was written under its path.
+    /// Fills in the size and hash of the staged file that `record` names.
     pub(super) fn describe(&self, record: FileRecord) -> io::Result<FileRecord> {
         let mut file = self.open(&record.path)?;
         let size = file.metadata()?.len();
@@ -137,7 +139,7 @@ impl Stage {
         mut manifest: Manifest,
         mapping: Option<Mapping>,
     ) -> Result<Finished, TransformError> {
-        // Each is removed again if a later step fails.
+        // These files are removed again if a later step fails.
         let mut published = Vec::new();
         let mapping = mapping
             .map(|mapping| self.write_mapping(&mapping))
@@ -152,7 +154,8 @@ impl Stage {
             manifest = self.write_archive(manifest, destination)?;
         }
         if let Some(originals) = &self.originals {
-            // From here on the archive and its mapping may be all that is left of the run.
+            // From here on, the archive and its mapping may be all that is left of the run, so they
+            // must stay.
             published.drain(..).for_each(std::mem::forget);
             self.remove(originals)?;
         }
@@ -167,7 +170,8 @@ impl Stage {
         })
     }
 
-    /// Where the archive has to be cut, so are the staged files. Gives the manifest of both.
+    /// Writes the archive. If it has to be cut, the staged files get the same cuts. Returns the
+    /// manifest of both.
     fn write_archive(&self, whole: Manifest, archive: &Path) -> Result<Manifest, TransformError> {
         let precompressed = std::mem::take(&mut *self.precompressed.lock());
         let packed = archive::pack_folder(&self.staged, &whole, precompressed, archive)?;
@@ -210,7 +214,7 @@ impl Stage {
     }
 
     fn remove(&self, originals: &[String]) -> io::Result<()> {
-        // The journal first: without it, nobody can resume a mixture of old and new.
+        // The journal goes first, so that nobody can resume a mixture of old and new files.
         let others = originals
             .iter()
             .map(String::as_str)
@@ -227,7 +231,7 @@ impl Stage {
         }
         // A mounted volume may belong to someone else; the files in it are private either way.
         let _ = fs::set_permissions(&self.root, Permissions::from_mode(0o700));
-        // The manifest last, since it makes the folder a bundle.
+        // The manifest moves last, because it marks the folder as a finished bundle.
         let names = manifest.files.iter().map(|file| file.path.as_str());
         for name in names.chain([MANIFEST]) {
             let destination = self.root.join(name);

@@ -10,22 +10,22 @@ use crate::reader::{ReadError, Stored};
 use crate::writer::disk::{make_folders, private_file};
 use crate::writer::{Bundle, Log};
 
-/// The digest of what has been taken so far, by its path in its shard.
+/// The digest of each file that has been copied so far, keyed by its path in its shard.
 pub(super) type Contents = HashMap<String, String>;
 
-/// The path in the merged bundle of each file that was taken from a shard.
+/// Maps the path of each file that was copied from a shard to its path in the merged bundle.
 pub(super) type Names = HashMap<String, String>;
 
 pub(super) fn copy(
     bundle: &Bundle,
     shard: Shard,
     stored: &Stored,
-    needless: &HashSet<String>,
+    redundant: &HashSet<String>,
     contents: &mut Contents,
 ) -> Result<Names, ReadError> {
     let mut names = Names::new();
     let files = stored.manifest().files.iter();
-    for file in files.filter(|file| !needless.contains(&file.path)) {
+    for file in files.filter(|file| !redundant.contains(&file.path)) {
         if let Some(name) = choose_name(bundle, shard, file, contents.get(&file.path))? {
             names.insert(file.path.clone(), name);
             let known = contents.entry(file.path.clone());
@@ -41,7 +41,8 @@ pub(super) fn copy(
     Ok(names)
 }
 
-/// `earlier` is the digest of an earlier shard's file of the same path.
+/// Returns the file's path in the merged bundle, or `None` if it is not copied. `earlier` is the
+/// digest of the file that an earlier shard has at the same path.
 fn choose_name(
     bundle: &Bundle,
     shard: Shard,
@@ -57,7 +58,8 @@ fn choose_name(
         _ if is_host_file(path) => Ok(None),
         None => claim(path).map(Some),
         Some(digest) if *digest == file.sha256 || file.bytes == 0 => Ok(None),
-        // A plugin has put several nodes into one file, whose format only it knows.
+        // A plugin has put several nodes into one file. Only the plugin knows the format, so the
+        // files cannot be joined.
         Some(_) => {
             let name = claim(&format!("shards/{}/{path}", shard.index))?;
             bundle.record_note(Note {

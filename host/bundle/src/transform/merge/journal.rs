@@ -1,4 +1,4 @@
-//! Carries a shard's journal over, so that audit, replay and `serve` work on the whole.
+//! Copies a shard's journal, so that an audit, a replay and `serve` work on the merged bundle.
 
 use std::collections::HashSet;
 
@@ -10,13 +10,13 @@ use crate::format::{
 use crate::reader::{ReadError, Stored};
 use crate::writer::Bundle;
 
-/// Every shard records the lists that it read, also those that an earlier one holds as YAML.
-/// `printed` gains the requests for the lists that this one holds so.
-pub(super) fn recordings_made_needless(
+/// Returns this shard's recorded lists that an earlier shard already holds as YAML. `printed` has
+/// the queries of those YAML lists, and this shard's are added to it.
+pub(super) fn redundant_recordings(
     stored: &Stored,
     printed: &mut HashSet<ObjectQuery>,
 ) -> Result<HashSet<String>, ReadError> {
-    let (mut needless, mut own) = (HashSet::new(), Vec::new());
+    let (mut redundant, mut own) = (HashSet::new(), Vec::new());
     each_entry(stored, |entry| {
         let Entry::Job(job) = entry else { return };
         let Some(file) = job.file.filter(|_| job.outcome == JobOutcome::Ok) else {
@@ -27,16 +27,17 @@ pub(super) fn recordings_made_needless(
             Request::Get(query, Output::Objects)
                 if file.starts_with(RECORDED) && printed.contains(&*query) =>
             {
-                needless.insert(file);
+                redundant.insert(file);
             }
             _ => {}
         }
     })?;
     printed.extend(own);
-    Ok(needless)
+    Ok(redundant)
 }
 
-/// The first shard's choices, narrowed so that resuming the whole disturbs no node that was spared.
+/// Combines the shards' options. They are the first shard's, restricted so that resuming the merged
+/// bundle disturbs no node that a shard left alone.
 pub(super) fn choices(shards: &[(Shard, Stored)]) -> Result<Option<Box<Choices>>, ReadError> {
     let mut merged: Option<Box<Choices>> = None;
     for (_, stored) in shards {
@@ -50,7 +51,7 @@ pub(super) fn choices(shards: &[(Shard, Stored)]) -> Result<Option<Box<Choices>>
         let merged = merged.get_or_insert_with(|| own.clone());
         merged.passive |= own.passive;
         merged.nodes.extend(own.nodes);
-        // A shard's packing says nothing of the whole's.
+        // How a shard was packed does not apply to the merged bundle.
         (merged.no_archive, merged.max_size) = (false, None);
     }
     Ok(merged)
@@ -78,14 +79,14 @@ pub(super) fn copy(
                 let range = job.range.filter(|_| file.is_some());
                 Some(Entry::Job(JobRecord { file, range, ..job }))
             }
-            // Those that still hold are taken from the manifest.
+            // The problems and notes that still apply are taken from the manifest instead.
             Entry::Problem(_) | Entry::Note(_) => None,
             Entry::Export { .. } | Entry::Unknown => None,
             other => Some(other),
         };
         carried.into_iter().for_each(|entry| bundle.0.append(entry));
     })?;
-    // The manifest was verified, so it has the last word on each file.
+    // The manifest was verified, so its record of a file overrides the journal's.
     for file in stored.manifest().files.iter().filter_map(renamed) {
         let is_known = bundle.0.journal.lock().totals.files.get(&file.path) == Some(&file);
         if !is_known {

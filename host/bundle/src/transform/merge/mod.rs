@@ -13,8 +13,8 @@ use crate::writer::{Bundle, Folder, Options};
 pub use shards::{MergeError, Shards};
 
 impl Shards {
-    /// Gives a bundle that is ready to be diagnosed and finished. A resumed run can add what a
-    /// missing shard lacks.
+    /// Returns a bundle that is ready to be diagnosed and finished. If a shard is missing, a
+    /// resumed run can collect its part.
     pub fn merge(&self, folder: Folder, options: Options) -> Result<Bundle, TransformError> {
         let info = RunInfo {
             choices: journal::choices(self.all())?,
@@ -25,11 +25,12 @@ impl Shards {
         let (mut contents, mut answered) = (files::Contents::new(), HashSet::new());
         let mut all_names = Vec::new();
         for (shard, stored) in self.all() {
-            let needless = journal::recordings_made_needless(stored, &mut answered)?;
-            let names = files::copy(&bundle, *shard, stored, &needless, &mut contents);
+            let redundant = journal::redundant_recordings(stored, &mut answered)?;
+            let names = files::copy(&bundle, *shard, stored, &redundant, &mut contents);
             all_names.push(names.map_err(|error| unmerged(&bundle, error))?);
         }
-        // Of two answers to a request the later one counts, and the files show the first shard's.
+        // The last answer to a request wins, and the files are the first shard's, so its journal
+        // goes last.
         for ((shard, stored), names) in self.all().iter().zip(&all_names).rev() {
             journal::copy(&bundle, *shard, stored, names)?;
         }

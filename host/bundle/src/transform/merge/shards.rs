@@ -1,4 +1,4 @@
-//! The bundles that are given to a merge, once they are known to belong together.
+//! Opens the bundles that are given to a merge, and checks that they belong together.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -11,7 +11,7 @@ use crate::reader::{ReadError, Stored};
 use crate::transform::error::TransformError;
 use crate::writer::folder;
 
-/// At least one, sorted, and each true to its manifest.
+/// One or more shards of the same run, sorted by index. Each matches its manifest.
 pub struct Shards(Vec<(Shard, Stored)>);
 
 #[derive(Debug, thiserror::Error)]
@@ -61,7 +61,7 @@ impl Shards {
             }
             all.push((shard, stored));
         }
-        // The merged manifest would vouch for whatever has changed.
+        // The merged manifest would make changed files look genuine.
         for (_, stored) in &all {
             stored.check_unchanged()?;
         }
@@ -76,7 +76,7 @@ impl Shards {
         &self.0
     }
 
-    /// A shard with another bundle in its folder would no longer match its manifest.
+    /// Refuses an output folder inside a shard, which would then no longer match its manifest.
     pub fn check_not_inside(&self, output: &Path) -> Result<(), TransformError> {
         let root = folder::absolute(output).map_err(folder::unwritable(output))?;
         let holds_it = |(_, stored): &(Shard, Stored)| folder::is_inside(&root, stored.path());
@@ -106,8 +106,8 @@ impl Shards {
         }
     }
 
-    /// The time from the end of the earliest shard to the start of the latest. Nothing else tells
-    /// a shard of yesterday's run from one that was collected again.
+    /// Returns the time from the end of the earliest shard to the start of the latest. A long pause
+    /// is the only sign that a shard may be left over from an earlier run.
     pub fn pause(&self) -> Option<Duration> {
         let parse = |time: &String| time.parse::<Timestamp>().ok();
         let first_end = self.manifests().filter_map(|m| parse(&m.finished)).min()?;
@@ -148,7 +148,7 @@ fn shard_of(stored: &Stored) -> Result<Shard, MergeError> {
     Err(MergeError::Changed { path, what, flag })
 }
 
-/// How `one` shows that it is of another run than `other`.
+/// Returns the reason why `one` cannot be from the same run as `other`, if there is one.
 fn difference(one: &Manifest, other: &Manifest) -> Option<String> {
     let (here, there) = (&one.cluster, &other.cluster);
     let count = |cluster: &ClusterInfo| cluster.shard.map_or(0, |shard| shard.count);

@@ -1,4 +1,4 @@
-//! What `findings.json` says of nodes and lines.
+//! Reads which nodes and lines `findings.json` mentions, so that they can be kept.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::fs::File;
@@ -8,19 +8,19 @@ use std::path::Path;
 use crate::format::findings::{Diagnosis, Evidence, Finding};
 use crate::format::{FINDINGS, Manifest};
 
-/// A cited line is kept with this many on either side.
+/// How many lines are kept on either side of a cited line.
 const CONTEXT_LINES: u64 = 3;
 
 #[derive(Default)]
 pub(super) struct Findings {
-    /// Those of critical and warning findings.
+    /// The nodes that critical and warning findings name.
     pub(super) nodes: HashSet<String>,
     pub(super) cited: HashMap<String, Cited>,
 }
 
 #[derive(Default)]
 pub(super) struct Cited {
-    /// Counted from 1.
+    /// The numbers of the lines to keep, counted from 1.
     pub(super) lines: BTreeSet<u64>,
     pub(super) is_serious: bool,
 }
@@ -30,7 +30,7 @@ impl Findings {
         let mut findings = Self::default();
         if manifest.files.iter().any(|file| file.path == FINDINGS) {
             let content = BufReader::new(File::open(folder.join(FINDINGS))?);
-            // What nobody can read cites nothing.
+            // A file that cannot be parsed is treated as having no findings.
             let diagnosis: Diagnosis = serde_json::from_reader(content).unwrap_or_default();
             findings.add(diagnosis.findings);
         }

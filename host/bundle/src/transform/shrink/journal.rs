@@ -1,4 +1,5 @@
-//! Rewrites the journal so that neither a replay nor a resumed run takes a cut file for whole.
+//! Rewrites the journal so that neither a replay nor a resumed run mistakes a cut file for a whole
+//! one.
 
 use std::collections::HashMap;
 use std::fs::File;
@@ -9,7 +10,8 @@ use crate::format::{Entry, FileRecord, JobRecord, Manifest};
 use crate::reader::journal::{Line, lines};
 use crate::writer::journal::{now, write_entry};
 
-/// `cut` has the new record of each file that changed, or `None` if it is left out.
+/// Writes the new journal. `cut` has the new record of each file that changed, or `None` for one
+/// that is left out.
 pub(super) fn rewrite(
     source: &Path,
     whole: &Manifest,

@@ -1,4 +1,5 @@
-//! Cuts a log between lines. Each container's part, and each file under a heading, is cut apart.
+//! Cuts a log at line boundaries. Each container's part, and each file under a heading, is cut
+//! separately.
 
 use std::collections::BTreeSet;
 use std::fs::File;
@@ -14,19 +15,21 @@ use crate::writer::archive::LEVEL;
 use crate::writer::deflate::{Segment, begin_gzip, end_gzip};
 
 const HEAD_BYTES: u64 = 4 << 10;
-/// With more, the sources take turns, and the file as a whole is in the order of time.
+/// A log with more parts than this has interleaved sources and is in time order, so it is cut as
+/// one part.
 const MAX_PARTS: usize = 256;
-/// A part keeps its last line whatever its share, unless that is longer.
+/// A part always keeps its last line, unless that line is longer than this.
 const MAX_LAST_LINE_BYTES: u64 = 4 << 10;
 
 pub(super) struct Log {
     pub(super) kept: Kept,
-    /// They stay, and at their numbers: in a log that has any, a cut line leaves an empty one.
+    /// The lines that findings cite. They must keep their numbers, so if there are any, each line
+    /// that is cut leaves an empty one.
     cited: BTreeSet<u64>,
     parts: OnceLock<Vec<Part>>,
 }
 
-/// Positions in the unzipped text.
+/// One part of a log, as offsets in the unzipped text.
 struct Part {
     start: u64,
     after_heading: u64,
@@ -42,7 +45,7 @@ pub(super) enum Remaining {
 }
 
 impl Log {
-    /// Gives `None` for binary data and UTF-16.
+    /// Returns `None` for binary data and UTF-16, which cannot be cut into lines.
     pub(super) fn of_text(
         source: &Path,
         kept: Kept,
@@ -58,7 +61,7 @@ impl Log {
         !self.cited.is_empty()
     }
 
-    /// Writes about `fraction` of the log, zipped if it was.
+    /// Writes about `fraction` of the log. The output is gzip if the source is.
     pub(super) fn cut(&self, source: &Path, fraction: f64, output: File) -> io::Result<Remaining> {
         let mut output = BufWriter::new(output);
         let left = if is_compressed(&source.to_string_lossy()) {
@@ -153,7 +156,8 @@ impl Part {
     }
 }
 
-/// How many bytes each part may keep. What the short ones do not need goes to the long ones.
+/// Returns how many bytes each part may keep. Room that short parts do not need goes to the long
+/// ones.
 fn allowance(parts: &[Part], fraction: f64) -> u64 {
     let mut lengths: Vec<u64> = parts.iter().map(|part| part.end - part.start).collect();
     lengths.sort_unstable();
@@ -168,7 +172,7 @@ fn allowance(parts: &[Part], fraction: f64) -> u64 {
     u64::MAX
 }
 
-/// kubectl's `[pod/POD/CONTAINER]`, without its closing bracket.
+/// Returns `POD/CONTAINER` from kubectl's `[pod/POD/CONTAINER]` prefix.
 fn prefix(line: &[u8]) -> Option<&[u8]> {
     let rest = line.strip_prefix(b"[pod/")?;
     Some(&rest[..rest.iter().position(|&byte| byte == b']')?])
@@ -178,7 +182,8 @@ fn is_heading(line: &[u8]) -> bool {
     line.starts_with(b"==> ") && line.trim_ascii_end().ends_with(b" <==")
 }
 
-/// Visits each line, or each piece of a huge one, with its place and whether it starts a line.
+/// Visits each line, or each piece of a very long one, with its offsets and whether it starts a
+/// line.
 fn each_piece(
     source: &Path,
     mut visit: impl FnMut(&[u8], Range<u64>, bool) -> io::Result<()>,

@@ -1,6 +1,6 @@
-//! `--max-size`: an archive that is below a limit, from a folder whose own archive is not.
+//! `--max-size`: cuts a bundle's files until its archive is below a limit.
 //!
-//! Estimates decide only how the room is shared out. How much room there is comes from writing
+//! Estimates only decide how the room is divided. How much room there is comes from writing trial
 //! archives and measuring them.
 
 mod findings;
@@ -20,26 +20,26 @@ use crate::writer::disk::TempPath;
 pub(crate) use trial::Trial;
 use trial::{TempNames, TrialBuilder};
 
-/// An archive that uses this much of the limit is not worth another trial.
+/// The search stops once an archive uses this fraction of the limit.
 const FULL_ENOUGH: f64 = 0.98;
 const AIM: f64 = 0.992;
 const MAX_TRIALS: usize = 12;
 
 pub(crate) struct Shrink<'a> {
-    /// It is only read.
+    /// The whole bundle, which is not changed.
     pub(crate) folder: &'a Path,
     pub(crate) manifest: &'a Manifest,
     /// The size of the archive with nothing cut.
     pub(crate) whole_bytes: u64,
     pub(crate) limit: u64,
-    /// A folder for files that the caller removes.
+    /// A folder for temporary files. The caller removes it.
     pub(crate) scratch: &'a Path,
-    /// It is replaced only by one that fits.
+    /// The archive's path. It is only ever replaced by an archive that fits.
     pub(crate) archive: &'a Path,
 }
 
 pub(crate) enum ShrinkError {
-    /// Holds a limit that would do, in kB.
+    /// The limit cannot be met. Holds the smallest limit that can, in kB.
     TooSmall(u64),
     Io(io::Error),
 }
@@ -50,7 +50,7 @@ impl From<io::Error> for ShrinkError {
     }
 }
 
-/// A budget for the plan, and the size of the archive that it gave.
+/// One trial: the budget that the plan was given, and the size of the resulting archive.
 #[derive(Clone, Copy)]
 struct Point {
     budget: u64,
@@ -72,7 +72,8 @@ impl Shrink<'_> {
         let (mut best, packed) = builder.pack(&least, self.archive)?;
         let bytes = self.keep_if_it_fits(packed)?;
         if bytes >= self.limit {
-            // Times and stand-ins differ from one try to the next, and compress differently.
+            // The margin is for times and pseudonyms, which differ in the next try and compress
+            // differently.
             let smallest = bytes.min(self.whole_bytes);
             let with_margin = smallest + smallest / 100 + 200;
             return Err(ShrinkError::TooSmall(with_margin.div_ceil(1000)));
@@ -112,7 +113,7 @@ impl Shrink<'_> {
         Ok(best)
     }
 
-    /// Where the line through the latest two trials meets the aim, or else halfway.
+    /// Picks the next budget by the secant method, or by bisection if that leaves the known bounds.
     fn next_budget(&self, [a, b]: [Point; 2], fits: Point, too_large: Point) -> u64 {
         let slope = (b.budget as f64 - a.budget as f64) / (b.bytes as f64 - a.bytes as f64);
         let budget = (b.budget as f64 + (self.limit as f64 * AIM - b.bytes as f64) * slope) as u64;

@@ -1,13 +1,13 @@
-//! Shares out the room. It goes to what matters most first, so what a file too large to keep
-//! leaves unused falls to the others.
+//! Divides the room among the files, most important first. If a file is too large to keep, its room
+//! goes to the others.
 
 use super::survey::Item;
 use super::survey::Rank::{self, Core, Fixed, Healthy, Shared, Sick};
 use crate::format::Kept;
 
 const ALL: u64 = u64::MAX;
-/// In each round the files of these ranks grow together, up to this many compressed bytes each.
-/// docs/size.md has the same table.
+/// The order in which room is given out. In each round, the files of these ranks grow together, up
+/// to this many compressed bytes each. The manual has the same table.
 const ROUNDS: [(&[Rank], u64); 8] = [
     (&[Core, Sick, Shared], 16 << 10),
     (&[Core], 4 << 20),
@@ -18,11 +18,11 @@ const ROUNDS: [(&[Rank], u64); 8] = [
     (&[Shared], ALL),
     (&[Healthy], ALL),
 ];
-/// Less of a log is not worth its records.
+/// A smaller part of a log is not worth the room that its records take.
 const LEAST_SHARE: u64 = 512;
 
-/// The share of each item: its cost if it stays whole, 0 if it goes. `budget` does not cover the
-/// files that are never cut.
+/// Returns each item's share: its full cost if it stays whole, and 0 if it is left out. `budget`
+/// does not include the files that are never cut.
 pub(super) fn shares(items: &[Item<'_>], mut budget: u64) -> Vec<u64> {
     let fixed = |item: &Item<'_>| if item.rank == Fixed { item.cost } else { 0 };
     let mut shares: Vec<u64> = items.iter().map(fixed).collect();
@@ -34,7 +34,8 @@ pub(super) fn shares(items: &[Item<'_>], mut budget: u64) -> Vec<u64> {
             growing.retain(|&index| {
                 let (item, share) = (&items[index], &mut shares[index]);
                 let offer = level.min(*share + budget).min(item.cost);
-                let is_of_use = offer == item.cost || (is_shared_out(item) && offer >= LEAST_SHARE);
+                let is_of_use =
+                    offer == item.cost || (may_be_shortened(item) && offer >= LEAST_SHARE);
                 if is_of_use && offer > *share {
                     budget -= offer - *share;
                     *share = offer;
@@ -44,7 +45,7 @@ pub(super) fn shares(items: &[Item<'_>], mut budget: u64) -> Vec<u64> {
             level = most.min(level.saturating_add(level / 8));
         }
     }
-    // Too little for another whole report is still enough for the beginning of one.
+    // Room that is too small for another whole report can still hold the beginning of one.
     let is_left_out = |(item, share): &(&Item<'_>, &mut u64)| item.log.is_some() && **share == 0;
     if let Some((item, share)) = items.iter().zip(&mut shares).find(is_left_out)
         && budget >= LEAST_SHARE
@@ -54,13 +55,14 @@ pub(super) fn shares(items: &[Item<'_>], mut budget: u64) -> Vec<u64> {
     shares
 }
 
-/// Of healthy nodes, a few whole bug reports to compare with are worth more than many beginnings.
-fn is_shared_out(item: &Item<'_>) -> bool {
+/// Returns whether an item may be kept in part. For healthy nodes, a few whole bug reports to
+/// compare with are worth more than many beginnings.
+fn may_be_shortened(item: &Item<'_>) -> bool {
     let log = item.log.as_ref();
     log.is_some_and(|log| item.rank != Healthy || log.kept == Kept::NewestLines)
 }
 
-/// The budget with which nothing is cut.
+/// Returns the budget at which nothing is cut.
 pub(super) fn full_budget(items: &[Item<'_>]) -> u64 {
     let cuttable = items.iter().filter(|item| item.rank != Fixed);
     cuttable.map(|item| item.cost).sum()

@@ -1,4 +1,4 @@
-//! What each file is worth, how it can be cut, and about how much room it takes.
+//! Ranks each file, decides how it can be cut, and estimates how much room it takes.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::fs::File;
@@ -15,17 +15,18 @@ use crate::writer::archive::LEVEL;
 use crate::writer::deflate::Segment;
 
 const SAMPLE_BYTES: u64 = 64 << 10;
-/// A file's tar header and its records in the manifest and the journal, compressed.
+/// The compressed size of a file's tar header and its records in the manifest and the journal.
 const RECORD_BYTES: u64 = 150;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Rank {
-    /// Never cut.
+    /// Files that are never cut.
     Fixed,
     /// The cluster's objects, and the logs that serious findings cite.
     Core,
     Sick,
-    /// Bulk that is no one node's: the operator's logs and profiles, and what only a replay needs.
+    /// Large files that belong to no node: the operator's logs and profiles, and what only a replay
+    /// needs.
     Shared,
     Healthy,
 }
@@ -35,19 +36,19 @@ pub(super) struct Item<'a> {
     pub(super) source: PathBuf,
     pub(super) node: Option<&'a str>,
     pub(super) rank: Rank,
-    /// `None` for a file that is kept whole or not at all.
+    /// How to cut the file. It is `None` for a file that is kept whole or not at all.
     pub(super) log: Option<Log>,
-    /// An estimate of the bytes that it adds to the archive.
+    /// An estimate of the bytes that the file adds to the archive.
     pub(super) cost: u64,
 }
 
-/// One item per file, in the order of their paths.
+/// Returns one item for each file, sorted by path.
 pub(super) fn items<'a>(folder: &Path, manifest: &'a Manifest) -> io::Result<Vec<Item<'a>>> {
     let findings = Findings::read(folder, manifest)?;
     let with_problems = manifest.problems.iter().flat_map(|problem| &problem.node);
     let sick = manifest.cluster.sick_nodes.iter().chain(&findings.nodes);
     let sick: HashSet<&str> = sick.chain(with_problems).map(String::as_str).collect();
-    // A pod's description comes from no node, but its log does.
+    // A pod's description has no node, so it takes the node of the log with the same stem.
     let by_stem = |file: &'a FileRecord| Some((stem(file), own_node(file)?));
     let nodes: HashMap<&str, &str> = manifest.files.iter().filter_map(by_stem).collect();
 
@@ -84,7 +85,8 @@ pub(super) fn items<'a>(folder: &Path, manifest: &'a Manifest) -> io::Result<Vec
     Ok(items)
 }
 
-/// The operator's log comes from a node too, but is not named after it or a pod there.
+/// Returns the node that a file is about. The operator's log comes from a node too, but does not
+/// count, because it is not named after the node or a pod there.
 fn own_node(file: &FileRecord) -> Option<&str> {
     let mut names = file.node.iter().chain(&file.pod);
     let is_its_own = file.path.starts_with(RECORDED) || names.any(|name| file.path.contains(name));
@@ -104,7 +106,8 @@ fn is_bulk(file: &FileRecord) -> bool {
         || is_compressed(path)
 }
 
-/// A bug report is not in the order of time, and ends in dumps.
+/// Returns which end of a log to keep. A bug report keeps its start, because it is not in time
+/// order and ends in dumps.
 fn end_to_keep(path: &str) -> Option<Kept> {
     if !path.trim_end_matches(".gz").ends_with(".log") {
         None
@@ -115,7 +118,8 @@ fn end_to_keep(path: &str) -> Option<Kept> {
     }
 }
 
-/// Judged by the file's end, which is what stays of a log.
+/// Estimates the compressed size from a sample at the file's end, which is the part of a log that
+/// is kept.
 fn compressed_bytes(source: &Path, file: &FileRecord) -> io::Result<u64> {
     if is_compressed(&file.path) {
         return Ok(file.bytes);

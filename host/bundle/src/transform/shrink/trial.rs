@@ -1,4 +1,4 @@
-//! Makes the archive that a plan leads to, so that it can be measured.
+//! Writes the archive that a plan leads to, so that it can be measured.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap};
@@ -25,30 +25,31 @@ pub(super) struct TrialBuilder<'a> {
     pub(super) items: &'a [Item<'a>],
     pub(super) limit: u64,
     pub(super) scratch: TempNames<'a>,
-    /// By item and share. Most shares are the same from one trial to the next.
+    /// A cache, keyed by item and share. Most shares are the same from one trial to the next.
     pub(super) versions: HashMap<(usize, u64), Option<Version>>,
 }
 
-/// Names for files in a folder that the caller removes.
+/// Hands out names for temporary files, in a folder that the caller removes.
 pub(super) struct TempNames<'a>(pub(super) &'a Path, pub(super) AtomicU64);
 
-/// A file as a trial has it.
+/// A file as it goes into a trial archive.
 pub(super) struct Version {
     record: FileRecord,
     source: PathBuf,
     precompressed: Option<Precompressed>,
-    /// `None` if it is whole.
+    /// Which part was kept. It is `None` if the file is whole.
     kept: Option<Kept>,
 }
 
 pub(crate) struct Trial {
     pub(crate) manifest: Manifest,
-    /// Where the files are that differ from the whole bundle's, the manifest among them.
+    /// The name and location of each file that differs from the whole bundle's, including the
+    /// manifest.
     pub(crate) changed: Vec<(String, PathBuf)>,
 }
 
 impl TrialBuilder<'_> {
-    /// Also gives the archive, under the name of an unfinished one.
+    /// Writes the archive for `shares` under a temporary name, and returns it with the trial.
     pub(super) fn pack(&mut self, shares: &[u64], archive: &Path) -> io::Result<(Trial, TempPath)> {
         self.prepare(shares)?;
         let keys = shares.iter().copied().enumerate();
