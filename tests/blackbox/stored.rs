@@ -2,6 +2,7 @@
 
 mod anonymizing;
 mod exporting;
+mod forms;
 mod verifying;
 
 use std::collections::BTreeMap;

@@ -130,10 +130,10 @@ impl State {
     }
 
     pub(crate) fn keep_precompressed(&self, name: &str, precompressed: Option<Precompressed>) {
-        let mut precompressed = self.precompressed.lock();
+        let mut all = self.precompressed.lock();
         match precompressed {
-            Some(precompressed) => precompressed.insert(name.to_owned(), precompressed),
-            None => precompressed.remove(name),
+            Some(precompressed) => all.insert(name.to_owned(), precompressed),
+            None => all.remove(name),
         };
     }
 }

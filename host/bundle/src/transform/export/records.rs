@@ -100,7 +100,7 @@ mod tests {
 
     #[test]
     fn a_map_is_scrubbed_whatever_its_keys_and_the_fields_keep_their_names() {
-        let scrub = Scrubber {
+        let scrubber = Scrubber {
             redactor: None,
             anonymizer: Some(Anonymizer::new(&["ant", "settings"].map(String::from))),
         };
