@@ -4,38 +4,21 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
 use std::io;
 
 use gather_report::{Evidence, Finding};
-use gather_view::Line;
+use gather_view::{Line, Lines};
 
-use super::Analysis;
-use super::findings::Draft;
+use super::draft::{Citation, Draft};
+use super::input::Analysis;
 use super::redaction::LEAD_LINES;
 
 pub(super) const MOST_PER_FINDING: usize = 32;
-/// Where there are very many findings, each still keeps one line.
+/// The most evidence lines in all findings together. Each finding keeps at least one regardless.
 const MOST_IN_ALL: usize = 4_096;
 const CONTEXT_LINES: u32 = 3;
 const TEXT_BYTES: usize = 2_000;
 const CONTEXT_BYTES: usize = 500;
 
-#[derive(Clone, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub(super) struct Citation {
-    pub(super) path: String,
-    line: u32,
-    /// Into the object that starts on `line`.
-    pub(super) pointer: Option<String>,
-}
-
-impl Citation {
-    pub(super) fn new(path: String, line: u32, pointer: Option<String>) -> Self {
-        Self {
-            path,
-            line,
-            pointer,
-        }
-    }
-}
-
-/// A citation of a line that does not exist is left out.
+/// Turns drafts into findings by reading their evidence. A citation of a line that does not exist
+/// is left out.
 pub(super) fn complete(mut drafts: Vec<Draft>, analysis: &Analysis) -> Vec<Finding> {
     let count: usize = drafts.iter().map(|draft| 1 + draft.symptoms.len()).sum();
     let share = (MOST_IN_ALL / count.max(1)).max(1);
@@ -58,7 +41,7 @@ pub(super) fn complete(mut drafts: Vec<Draft>, analysis: &Analysis) -> Vec<Findi
         }
         let numbers = line_numbers(analysis, &path, &citations);
         let mut excerpts = HashMap::new();
-        // What was read before a failure still stands.
+        // If reading fails, the excerpts so far are still used.
         let _ = excerpt(
             analysis,
             &path,
@@ -87,7 +70,8 @@ fn finding(draft: Draft, read: &HashMap<Citation, Evidence>) -> Finding {
 fn line_numbers(analysis: &Analysis, path: &str, citations: &BTreeSet<Citation>) -> Vec<u32> {
     let fields = citations.iter();
     let fields = Vec::from_iter(fields.filter_map(|it| Some((it.line, it.pointer.as_deref()?))));
-    let objects = (!fields.is_empty()).then(|| analysis.view.objects(path).ok());
+    let objects =
+        (!fields.is_empty()).then(|| gather_view::Objects::open(&analysis.view, path).ok());
     let of_fields = objects.flatten().map(|it| it.field_lines(&fields));
     let mut of_fields = of_fields.into_iter().flatten();
     let number = |it: &Citation| {
@@ -99,14 +83,14 @@ fn line_numbers(analysis: &Analysis, path: &str, citations: &BTreeSet<Citation>)
     citations.iter().map(number).collect()
 }
 
-/// One pass, with a window that slides from each wanted line to the next.
+/// Reads the wanted lines and their context in one pass, with a sliding window.
 fn excerpt(
     analysis: &Analysis,
     path: &str,
     wanted: &BTreeSet<u32>,
     excerpts: &mut HashMap<u32, Evidence>,
 ) -> io::Result<()> {
-    let (mut lines, mut window) = (analysis.view.lines(path)?, VecDeque::<Line>::new());
+    let (mut lines, mut window) = (Lines::open(&analysis.view, path)?, VecDeque::<Line>::new());
     for &number in wanted {
         let first = number.saturating_sub(LEAD_LINES);
         window.retain(|line| line.number >= first);

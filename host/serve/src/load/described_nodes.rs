@@ -1,4 +1,4 @@
-//! Nodes from text, which is all that must-gather.sh keeps of them.
+//! Rebuilds nodes from descriptions and tables. must-gather.sh keeps them in no other form.
 
 use std::collections::BTreeMap;
 use std::io;
@@ -7,8 +7,8 @@ use gather_kube::age;
 use jiff::{SignedDuration, Timestamp};
 use serde_json::{Map, Value, json};
 
-use super::Loader;
 use super::description::{Description, cells, leading_cells, word_and_message};
+use super::loader::Loader;
 use crate::coverage::Part;
 use crate::store::OUTLINE;
 
@@ -30,7 +30,7 @@ const SYSTEM_INFO: [(&str, &str); 10] = [
 
 pub(super) fn load(loader: &mut Loader<'_>) -> io::Result<()> {
     let mut has_leases = false;
-    for description in Description::each(loader.lines(DESCRIPTIONS)) {
+    for description in Description::each(loader.view.trimmed_lines(DESCRIPTIONS)) {
         loader.add(&node(&description), None)?;
         if let Some(lease) = lease(&description) {
             loader.add(&lease, None)?;
@@ -40,20 +40,21 @@ pub(super) fn load(loader: &mut Loader<'_>) -> io::Result<()> {
     if has_leases {
         loader.note(
             LEASES,
-            Part::Some(format!("what {DESCRIPTIONS} says of them")),
+            Part::Partial(format!("what {DESCRIPTIONS} says of them")),
         );
     }
     Ok(())
 }
 
-/// The script describes only nodes that the operator has labelled, and any file may be missing.
+/// Adds the nodes that have no description. The script describes only nodes that the operator has
+/// labelled, and any file may be missing.
 pub(super) fn load_undescribed(loader: &mut Loader<'_>, now: Timestamp) -> io::Result<()> {
     let mut nodes: BTreeMap<String, Value> = BTreeMap::new();
-    for row in loader.lines("gpu_nodes.status").skip(1) {
+    for row in loader.view.trimmed_lines("gpu_nodes.status").skip(1) {
         nodes.extend(listed_node(&row, now));
     }
     let mut name = String::new();
-    for line in loader.lines("gpu_nodes.labels") {
+    for line in loader.view.trimmed_lines("gpu_nodes.labels") {
         match line.strip_prefix("- ").map(|label| label.split_once('=')) {
             Some(Some((key, value))) => {
                 nodes.entry(name.clone()).or_default()["metadata"]["labels"][key] = value.into();
@@ -76,7 +77,7 @@ pub(super) fn load_undescribed(loader: &mut Loader<'_>, now: Timestamp) -> io::R
         .is_some_and(|nodes| nodes.count() > 0)
         && let Some(coverage) = loader.store.coverage("nodes")
     {
-        coverage.add(Part::Some(
+        coverage.add(Part::Partial(
             "those with a GPU, rebuilt from the text of gpu_nodes.*".to_owned(),
         ));
         coverage.rebuilt = true;
@@ -84,7 +85,7 @@ pub(super) fn load_undescribed(loader: &mut Loader<'_>, now: Timestamp) -> io::R
     Ok(())
 }
 
-/// From a row of `get nodes -o wide`.
+/// Parses a row of `get nodes -o wide`.
 fn listed_node(row: &str, now: Timestamp) -> Option<(String, Value)> {
     let [
         name,
@@ -163,7 +164,7 @@ fn addresses<'a>(pairs: impl Iterator<Item = (&'a str, &'a str)>) -> Value {
     addresses.collect()
 }
 
-/// A long value stands below its key, further in.
+/// Parses the annotations. A long value is on the lines below its key, indented further.
 fn annotations(text: &Description) -> Map<String, Value> {
     let indent = |line: &str| line.len() - line.trim_start().len();
     let column = text.lines("Annotations").next().map_or(0, indent);
@@ -213,7 +214,7 @@ fn lease(text: &Description) -> Option<Value> {
     }))
 }
 
-/// A time that was not set is described as one in the year 1.
+/// Parses a time. `kubectl describe` prints one that is not set as a date in the year 1.
 fn date(text: &str, decimals: usize) -> Option<String> {
     let time = jiff::fmt::rfc2822::parse(text).ok()?.timestamp();
     (time > Timestamp::UNIX_EPOCH).then(|| format!("{time:.decimals$}"))

@@ -5,48 +5,35 @@ mod described_nodes;
 mod description;
 mod journal;
 mod lists;
+mod loader;
 mod script;
 
 use std::collections::BTreeSet;
-use std::io::{self, BufRead, Read};
-use std::iter;
+use std::io;
 use std::path::Path;
 
+use gather_bundle::View;
 use gather_kube::Json;
-use gather_view::View;
 use jiff::Timestamp;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::ServeError;
 use crate::coverage::Part;
 use crate::log_index::LogIndex;
 use crate::store::{OUTLINE, Store};
-
-/// Several times the largest object that a cluster stores.
-const LINE_BYTES: u64 = 16 << 20;
+use loader::Loader;
 
 /// A cluster as a bundle shows it.
 pub struct Snapshot {
     pub(crate) view: View,
     pub(crate) store: Store,
     pub(crate) logs: LogIndex,
-    /// When it was collected, which is "now" to all answers.
+    /// When the bundle was collected. All answers treat this as the current time.
     pub time: Timestamp,
-    /// The GPU Operator's.
+    /// The GPU Operator's namespace.
     pub namespace: Option<String>,
-    /// A sentence for each file that should have given objects, and did not give all.
+    /// One message for each file whose objects could not all be loaded.
     pub faults: Vec<String>,
-}
-
-struct Loader<'a> {
-    view: &'a View,
-    store: Store,
-    logs: LogIndex,
-    /// The last moment that the objects speak of.
-    latest: Option<Timestamp>,
-    /// The files that gave all their objects.
-    read_whole: BTreeSet<String>,
-    faults: Vec<String>,
 }
 
 impl Snapshot {
@@ -81,7 +68,8 @@ impl Snapshot {
         })
     }
 
-    /// Each kind of which the bundle has objects, as kubectl names it, with their number.
+    /// Returns each kind that the bundle has objects of, by kubectl's name for it, with their
+    /// count.
     pub fn contents(&self) -> Vec<(String, usize)> {
         let collections = self.store.collections.iter().filter(|c| c.count() > 0);
         collections
@@ -91,7 +79,9 @@ impl Snapshot {
 }
 
 impl Loader<'_> {
-    /// Fails only if the store does. The most faithful sources come first, since the first one wins.
+    /// Loads every source, and returns the bundle's time and the operator's namespace. The most
+    /// exact sources come first, because the first version of an object wins. This fails only if
+    /// the store cannot be written.
     fn load(&mut self) -> io::Result<(Timestamp, Option<String>)> {
         let journal = journal::read(self);
         lists::load(self, &journal.lists)?;
@@ -130,33 +120,15 @@ impl Loader<'_> {
         Ok((time, namespace))
     }
 
-    fn add(&mut self, object: &Value, resource: Option<&str>) -> io::Result<()> {
-        let times = [
-            &object["metadata"]["creationTimestamp"],
-            &object["lastTimestamp"],
-            &object["spec"]["renewTime"],
-        ];
-        self.latest = times
-            .iter()
-            .map(|time| time.text().parse().ok())
-            .fold(self.latest, Option::max);
-        self.store.add(object, resource)
-    }
-
-    fn note(&mut self, resource: &str, part: Part) {
-        if let Some(coverage) = self.store.coverage(resource) {
-            coverage.add(part);
-        }
-    }
-
-    /// After any "not found", kubectl asks for the namespace, and blames that if it is missing.
+    /// Adds a placeholder for each namespace in use. After any "not found", kubectl asks for the
+    /// namespace, and reports that instead if it is missing.
     fn add_namespaces(&mut self) -> io::Result<()> {
         let in_use = self.store.collections.iter().flat_map(|c| c.namespaces());
         let in_use = Vec::from_iter(BTreeSet::from_iter(in_use).into_iter().map(String::from));
         if !in_use.is_empty() {
             self.note(
                 "namespaces",
-                Part::Some("the names that its objects mention".to_owned()),
+                Part::Partial("the names that its objects mention".to_owned()),
             );
         }
         for name in in_use {
@@ -166,15 +138,5 @@ impl Loader<'_> {
             self.store.add(&namespace, None)?;
         }
         Ok(())
-    }
-
-    /// The lines of a text file, or none if there is no such file.
-    fn lines(&self, path: &str) -> impl Iterator<Item = String> + use<> {
-        let mut file = self.view.read(path).ok();
-        iter::from_fn(move || {
-            let mut line = Vec::new();
-            let read = file.as_mut()?.take(LINE_BYTES).read_until(b'\n', &mut line);
-            (read.ok()? > 0).then(|| String::from_utf8_lossy(&line).trim_end().to_owned())
-        })
     }
 }

@@ -1,11 +1,12 @@
-//! What a bundle of must-gather.sh's says only through its file names.
+//! Infers from the file names of must-gather.sh what a journal would have recorded.
 
 use gather_kube::{Json, age};
+use gather_view::Objects;
 use jiff::Timestamp;
 
-use super::Loader;
+use super::loader::Loader;
 use crate::coverage::Part;
-use crate::store::Scope;
+use crate::scope::Scope;
 
 /// Each list's file, its kind, and whether it covers only the operator's namespace.
 const LISTS: [(&str, &str, bool); 6] = [
@@ -21,7 +22,7 @@ const LISTS: [(&str, &str, bool); 6] = [
     ("kubevirt.yaml", "kubevirts.kubevirt.io", false),
 ];
 
-/// The operator's: that of its pods, or else of its DaemonSets.
+/// Returns the operator's namespace, from its pods or else from its DaemonSets.
 pub(super) fn namespace(loader: &Loader<'_>) -> Option<String> {
     let files = [
         "gpu_operator_pod.yaml",
@@ -29,18 +30,16 @@ pub(super) fn namespace(loader: &Loader<'_>) -> Option<String> {
         "gpu_operand_ds.yaml",
     ];
     files.iter().find_map(|file| {
-        let (_, first) = loader.view.objects(file).ok()?.next()?.ok()?;
+        let (_, first) = Objects::open(loader.view, file).ok()?.next()?.ok()?;
         first["metadata"]["namespace"].as_str().map(String::from)
     })
 }
 
-/// The name of the pod whose log is `gpu_operator_pod.log`.
+/// Returns the name of the pod whose log is `gpu_operator_pod.log`.
 pub(super) fn operator(loader: &Loader<'_>, namespace: &str) -> Option<String> {
     let named = || {
         Some(
-            loader
-                .view
-                .objects("gpu_operator_pod.yaml")
+            Objects::open(loader.view, "gpu_operator_pod.yaml")
                 .ok()?
                 .next()?
                 .ok()?
@@ -79,7 +78,8 @@ pub(super) fn note_lists(loader: &mut Loader<'_>, namespace: &str) {
     }
 }
 
-/// The script writes down no time. This is the earliest at which all pods had their printed ages.
+/// Estimates when the script ran, since it records no time. The result is the earliest time at
+/// which all pods had their printed ages.
 pub(super) fn time_of_pod_table(loader: &Loader<'_>, namespace: &str) -> Option<Timestamp> {
     let time_of_row = |row: String| {
         let [name, _ready, _status, _restarts, age, ..] = super::description::cells(&row)[..]
@@ -91,7 +91,8 @@ pub(super) fn time_of_pod_table(loader: &Loader<'_>, namespace: &str) -> Option<
         Timestamp::from_second(created.checked_add(age::parse(age)?)?).ok()
     };
     loader
-        .lines("gpu_operand_pods.status")
+        .view
+        .trimmed_lines("gpu_operand_pods.status")
         .filter_map(time_of_row)
         .max()
 }
