@@ -4,7 +4,7 @@
 static ALLOCATOR: gather_profile::SamplingAllocator = gather_profile::SamplingAllocator;
 
 /// Must come before any thread is started.
-pub(crate) fn be_frugal() {
+pub(crate) fn tune_allocator() {
     // By default each plugin's thread gets a heap of its own, which stays as large as it ever was.
     // Setting the threshold stops glibc from raising it until large blocks stay on those heaps too.
     #[cfg(all(target_os = "linux", target_env = "gnu"))]
@@ -17,7 +17,7 @@ pub(crate) fn be_frugal() {
 }
 
 /// For the moment between two phases of a run, so that their peaks do not add up.
-pub(crate) fn give_back() {
+pub(crate) fn release_free_pages() {
     #[cfg(all(target_os = "linux", target_env = "gnu"))]
     #[allow(unsafe_code)]
     // SAFETY: it takes the allocator's own locks, and releases only pages that are free.

@@ -2,7 +2,6 @@
 
 use std::path::Path;
 use std::sync::Arc;
-use std::time::Duration;
 
 use anyhow::{Result, bail};
 use gather_bundle::stored::{Recording, Stored};
@@ -13,11 +12,8 @@ use gather_redact::Redactor;
 use gather_runtime::{Mode, Replay};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
-use crate::flags::RunFlags;
+use super::options::RunOptions;
 
-const CONCURRENCY: usize = 32;
-const SILENCE: Duration = Duration::from_secs(30);
-const FIRST_ANSWER: Duration = Duration::from_secs(15);
 /// More than the default pools use, and less than macOS refuses.
 const WANTED_OPEN_FILES: u64 = 8192;
 
@@ -29,36 +25,36 @@ pub(crate) struct Origin {
 }
 
 pub(crate) async fn cluster(
-    flags: &RunFlags,
+    run: &RunOptions,
     folder: &Folder,
     redactor: Option<Redactor>,
 ) -> Result<(Cluster, Origin)> {
-    let (source, origin) = match &flags.cluster.replay {
+    let (source, origin) = match &run.cluster.replay {
         Some(bundle) => replayed(bundle, folder)?,
-        None => live(flags).await?,
+        None => live(run).await?,
     };
     let filter = |redactor: Redactor| -> ObjectFilter { Box::new(move |o| redactor.object(o)) };
     let options = gather_cluster::Options {
-        concurrency: (flags.pace.concurrency).map_or(CONCURRENCY, |count| count.get().into()),
+        concurrency: run.concurrency,
         open_files: raise_open_files_limit(),
-        silence: flags.pace.command_timeout.unwrap_or(SILENCE),
+        silence: run.idle_timeout,
         scratch: folder.scratch_file()?,
         filter: redactor.map(filter),
     };
     Ok((Cluster::new(source, options), origin))
 }
 
-async fn live(flags: &RunFlags) -> Result<(Source, Origin)> {
+async fn live(run: &RunOptions) -> Result<(Source, Origin)> {
     let connection = gather_connect::connect(&ConnectOptions {
-        kubeconfig: flags.cluster.kubeconfig.clone(),
-        context: flags.cluster.context.clone(),
-        impersonate: flags.cluster.impersonate.clone(),
-        impersonate_groups: flags.cluster.impersonate_groups.clone(),
-        timeout: Some(flags.pace.command_timeout.unwrap_or(FIRST_ANSWER)),
+        kubeconfig: run.cluster.kubeconfig.clone(),
+        context: run.cluster.context.clone(),
+        impersonate: run.cluster.impersonate.clone(),
+        impersonate_groups: run.cluster.impersonate_groups.clone(),
+        timeout: Some(run.connect_timeout),
     })
     .await?;
     let origin = Origin {
-        mode: if flags.cluster.dry_run {
+        mode: if run.cluster.dry_run {
             Mode::DryRun
         } else {
             Mode::Live

@@ -6,8 +6,8 @@ use std::time::Duration;
 use anyhow::Result;
 use gather_bundle::Bundle;
 
+use super::flags::RunFlags;
 use crate::exit::Usage;
-use crate::flags::RunFlags;
 use crate::invocation::is_must_gather;
 
 /// oc copies this folder out of the pod.

@@ -7,8 +7,8 @@ use bytesize::ByteSize;
 use gather_bundle::{Choices, ChosenPlugin, ClusterInfo};
 use gather_redact::Redactor;
 
+use super::flags::{Limit, RunFlags};
 use super::output;
-use crate::flags::{Limit, RunFlags};
 use crate::plugins::{self, Loaded};
 
 /// What still holds of the run that is resumed. Empty for a new run.
@@ -21,7 +21,7 @@ pub(crate) struct Earlier {
 
 impl Earlier {
     /// Also fills in the flags that were not given.
-    pub(crate) fn take_up(flags: &mut RunFlags) -> Result<Self> {
+    pub(crate) fn resume(flags: &mut RunFlags) -> Result<Self> {
         let folder = output::given_folder(&flags.output).filter(|_| flags.output.resume);
         let Some(run) = folder.and_then(|path| gather_bundle::earlier_run(&path)) else {
             return Ok(Self::default());

@@ -48,7 +48,7 @@ pub(crate) fn print_outcome(finished: &Finished, diagnosis: Option<&Diagnosis>) 
             size.unwrap_or_default()
         ));
     }
-    super::anonymize::print(finished);
+    super::packing::print(finished);
 }
 
 fn collected(manifest: &Manifest, took: Duration) {

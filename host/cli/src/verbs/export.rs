@@ -1,17 +1,36 @@
 //! `gather export`: a new bundle from an old one, redacted again or anonymized.
 
+use std::path::PathBuf;
+
 use anyhow::Result;
 use bytesize::ByteSize;
+use clap::Args;
 use gather_bundle::stored::{Export, Stored};
 use gather_bundle::{Finished, MANIFEST, Manifest};
 
 use crate::console::{counted, result};
 use crate::exit::Exit;
-use crate::flags::ExportFlags;
-use crate::run::anonymize;
-use crate::vetting::Site;
+use crate::flags::PackingFlags;
+use crate::run::packing;
+use crate::vetting::{PolicyFlag, Site};
 
-pub(crate) fn run(flags: &ExportFlags) -> Result<Exit> {
+#[derive(Args)]
+pub(crate) struct Flags {
+    /// A bundle's folder or .tar.gz; it is not changed
+    bundle: PathBuf,
+    /// A new or empty folder; the archive is DIR.tar.gz
+    #[arg(short, long, value_name = "DIR")]
+    output: PathBuf,
+    /// More redaction rules, in TOML
+    #[arg(long, value_name = "FILE")]
+    redact_rules: Option<PathBuf>,
+    #[command(flatten)]
+    packing: PackingFlags,
+    #[command(flatten)]
+    policy: PolicyFlag,
+}
+
+pub(crate) fn run(flags: &Flags) -> Result<Exit> {
     let redactor = Site::load(&flags.policy)?
         .redactor(false, flags.redact_rules.as_deref())?
         .unwrap_or_else(gather_redact::Redactor::builtin);
@@ -24,7 +43,7 @@ pub(crate) fn run(flags: &ExportFlags) -> Result<Exit> {
         max_size: flags.packing.max_size.map(|size| size.0),
     })?;
     print(source.manifest(), &finished);
-    anonymize::print(&finished);
+    packing::print(&finished);
     Ok(Exit::Success)
 }
 

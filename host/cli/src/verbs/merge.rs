@@ -12,7 +12,7 @@ use crate::console::{Display, counted, result};
 use crate::exit::{Exit, Usage};
 use crate::flags::PackingFlags;
 use crate::plugins::{self, PluginFlags};
-use crate::run::{anonymize, diagnose, summary};
+use crate::run::{diagnose, packing, summary};
 use crate::vetting::Site;
 
 const EXIT_CODES: &str = "\
@@ -66,7 +66,7 @@ pub(crate) fn run(flags: &Flags) -> Result<Exit> {
     };
     drop(shards);
     let diagnosis = diagnose::run(&bundle, &cluster, analyzers, redactor.as_ref(), &limits);
-    let finished = anonymize::finish(&bundle, &flags.packing, None)?;
+    let finished = packing::finish(&bundle, &flags.packing, None)?;
 
     let files = counted(finished.manifest.files.len(), "file");
     let shards = counted(flags.shards.len(), "shard");

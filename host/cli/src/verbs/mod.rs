@@ -1,9 +1,93 @@
-pub(crate) mod analyze;
-pub(crate) mod export;
-pub(crate) mod manual;
-pub(crate) mod merge;
-pub(crate) mod plugin;
-pub(crate) mod rbac;
-pub(crate) mod run;
-pub(crate) mod serve;
-pub(crate) mod verify;
+//! The verbs (subcommands) of `gather`, one file each.
+//!
+//! To add a verb:
+//!
+//! 1. Give it a file in this folder, with a `Flags` struct and a `run` function, as in `serve.rs`.
+//! 2. Add a variant to [`Verb`], whose doc comment is the verb's help, and an arm to [`dispatch`].
+//! 3. Run `make docs` to regenerate `docs/cli.md`.
+
+mod analyze;
+mod export;
+mod manual;
+mod merge;
+mod plugin;
+mod rbac;
+mod run;
+mod serve;
+mod verify;
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
+use clap_complete::Shell;
+
+use crate::exit::Exit;
+use crate::invocation;
+use crate::run::flags::RunFlags;
+
+const RUN_EXIT_CODES: &str = "\
+Exit codes of a run: 0 complete, 3 bundle written with gaps, 1 no bundle, 2 wrong usage.";
+
+/// Collects diagnostics for GPUs on Kubernetes into a redacted bundle.
+#[derive(Parser)]
+#[command(name = "gather", version, args_conflicts_with_subcommands = true)]
+#[command(after_help = RUN_EXIT_CODES)]
+struct Cli {
+    #[command(subcommand)]
+    verb: Option<Verb>,
+    #[command(flatten)]
+    run: Box<RunFlags>,
+}
+
+#[derive(Subcommand)]
+enum Verb {
+    /// Collect, diagnose and archive a bundle; this is what `gather` alone does
+    #[command(after_help = RUN_EXIT_CODES)]
+    Run(Box<RunFlags>),
+    /// Say what is wrong, from a bundle of gather's or of must-gather.sh's
+    Analyze(analyze::Flags),
+    /// Let kubectl read a bundle as if it were the cluster
+    Serve(serve::Flags),
+    /// Check a bundle against its manifest, and name each changed, missing or extra file
+    #[command(
+        after_help = "Exit codes: 0 it matches, 1 it does not or cannot be read, 2 wrong usage."
+    )]
+    Verify {
+        /// A bundle's folder or .tar.gz
+        bundle: PathBuf,
+    },
+    /// Copy a bundle, redacting it again, anonymizing it or making it smaller
+    Export(export::Flags),
+    /// Join the bundles of a run with --shard into one, and diagnose it
+    Merge(merge::Flags),
+    /// Print the least RBAC that the chosen plugins need
+    Rbac(rbac::Flags),
+    /// Inspect, approve, write and move plugins
+    #[command(subcommand)]
+    Plugin(plugin::Verb),
+    /// Print a script that completes gather's verbs and flags in a shell
+    Completions { shell: Shell },
+    /// Write the man pages, for `make dist`
+    #[command(hide = true)]
+    ManPages { folder: PathBuf },
+}
+
+/// Parses the command line and runs its verb. The process exits here on wrong usage, and after
+/// printing help.
+pub(crate) fn dispatch() -> Result<Exit> {
+    let matches = invocation::with_help_as_typed(Cli::command()).get_matches();
+    let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    match cli.verb.unwrap_or(Verb::Run(cli.run)) {
+        Verb::Run(flags) => run::run(*flags),
+        Verb::Analyze(flags) => analyze::run(flags),
+        Verb::Serve(flags) => serve::run(flags),
+        Verb::Verify { bundle } => verify::run(&bundle),
+        Verb::Export(flags) => export::run(&flags),
+        Verb::Merge(flags) => merge::run(&flags),
+        Verb::Rbac(flags) => rbac::run(flags),
+        Verb::Plugin(verb) => plugin::run(verb),
+        Verb::Completions { shell } => manual::completions(Cli::command(), shell),
+        Verb::ManPages { folder } => manual::man_pages(Cli::command(), &folder),
+    }
+}

@@ -4,30 +4,25 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow};
-use bytesize::ByteSize;
-use gather_bundle::{Bundle, Choices, ClusterInfo, Folder, Limits, PluginInfo, RunInfo, ToolInfo};
+use gather_bundle::{Bundle, Choices, ClusterInfo, Folder, PluginInfo, RunInfo, ToolInfo};
 use gather_cluster::Cluster;
 use gather_redact::Redactor;
 use gather_runtime::Assignment;
 
 use crate::console::{self, Display};
 use crate::exit::{Exit, Usage};
-use crate::flags::RunFlags;
 use crate::plugins::Loaded;
 use crate::run::connect::Origin;
+use crate::run::flags::RunFlags;
+use crate::run::options::RunOptions;
 use crate::run::resume::Earlier;
 use crate::run::stop::Stop;
-use crate::run::{
-    anonymize, connect, diagnose, dry_run, must_gather, output, scope, summary, targets,
-};
+use crate::run::{connect, diagnose, dry_run, must_gather, packing, scope, summary, targets};
 use crate::vetting::Site;
 use crate::{invocation, memory};
 
 /// These threads hash and compress; more of them would only take memory.
 const BLOCKING_THREADS: usize = 12;
-const DEFAULT_TIMEOUT: Duration = Duration::from_secs(3600);
-const DEFAULT_FILE_LIMIT: ByteSize = ByteSize::gib(8);
-const DEFAULT_BUNDLE_LIMIT: ByteSize = ByteSize::gib(256);
 
 struct Collected {
     bundle: Bundle,
@@ -40,7 +35,7 @@ pub(crate) fn run(mut flags: RunFlags) -> Result<Exit> {
     must_gather::fill_in(&mut flags)?;
     let address = flags.pace.pprof_bind_address.as_ref();
     let profiles = address.map(gather_profile::Server::start).transpose()?;
-    let earlier = Earlier::take_up(&mut flags)?;
+    let earlier = Earlier::resume(&mut flags)?;
     let mut plugins = earlier.choose_plugins(&flags)?;
     let site = Site::load(&flags.plugins.policy)?;
     let masking = site.masking(flags.output.no_redact, flags.output.redact_rules.as_deref())?;
@@ -56,11 +51,8 @@ pub(crate) fn run(mut flags: RunFlags) -> Result<Exit> {
         let advice = "that leaves only analyzers; add a collector, or use `gather analyze BUNDLE`";
         return Err(Usage(advice.into()).into());
     }
-    let throwaway = flags.cluster.dry_run.then(tempfile::tempdir).transpose()?;
-    if let Some(folder) = &throwaway {
-        flags.output.folder = Some(folder.path().to_owned());
-        flags.output.packing.no_archive = true;
-        flags.output.packing.max_size = None;
+    let run = RunOptions::resolve(flags)?;
+    if run.cluster.dry_run {
         analyzers.clear();
     }
     let runtime = tokio::runtime::Builder::new_multi_thread()
@@ -71,16 +63,9 @@ pub(crate) fn run(mut flags: RunFlags) -> Result<Exit> {
     if let Some(server) = &profiles {
         tracing::info!("Profiles are at http://{}/debug/pprof/", server.address());
     }
-    let collecting = collect(
-        &flags,
-        &earlier,
-        choices,
-        plugins,
-        redactor.clone(),
-        display,
-    );
+    let collecting = collect(&run, &earlier, choices, plugins, redactor.clone(), display);
     let collected = runtime.block_on(collecting);
-    memory::give_back();
+    memory::release_free_pages();
     // The runtime lives on for now, to hear a second Ctrl-C.
     let finished = collected.and_then(
         |Collected {
@@ -92,23 +77,20 @@ pub(crate) fn run(mut flags: RunFlags) -> Result<Exit> {
             // From a part of the nodes, and mostly without the cluster's state, it would mislead.
             analyzers.retain(|_| info.shard.is_none());
             let limits = diagnose::Limits {
-                plugin_timeout: flags.pace.plugin_timeout,
+                plugin_timeout: run.plugin_timeout,
                 stop: stop.token,
             };
             let diagnosis = diagnose::run(&bundle, info, analyzers, redactor.as_ref(), &limits);
-            if !flags.cluster.dry_run {
+            if !run.cluster.dry_run {
                 tracing::info!("Writing the bundle");
             }
-            Ok((
-                anonymize::finish(&bundle, &flags.output.packing, context)?,
-                diagnosis,
-            ))
+            Ok((packing::finish(&bundle, &run.packing, context)?, diagnosis))
         },
     );
     runtime.shutdown_timeout(Duration::ZERO);
 
     let (finished, diagnosis) = finished?;
-    if flags.cluster.dry_run {
+    if run.cluster.dry_run {
         return dry_run::print(&finished).map(|()| Exit::Success);
     }
     summary::print(&finished, diagnosis.as_ref(), started.elapsed());
@@ -116,26 +98,26 @@ pub(crate) fn run(mut flags: RunFlags) -> Result<Exit> {
 }
 
 async fn collect(
-    flags: &RunFlags,
+    run: &RunOptions,
     earlier: &Earlier,
     mut choices: Choices,
     plugins: Vec<Loaded>,
     redactor: Option<Redactor>,
     display: Display,
 ) -> Result<Collected> {
-    let stop = Stop::listen(flags.pace.timeout.unwrap_or(DEFAULT_TIMEOUT))?;
-    let mut folder = output::folder(&flags.output)?;
-    if flags.output.packing.anonymize {
+    let stop = Stop::listen(run.timeout)?;
+    let mut folder = run.output.open()?;
+    if run.packing.anonymize {
         folder.expect_anonymizing()?;
     }
     let prepare = async {
-        let (cluster, mut origin) = connect::cluster(flags, &folder, redactor.clone()).await?;
+        let (cluster, mut origin) = connect::cluster(run, &folder, redactor.clone()).await?;
         // A replay must ask for what was asked for then.
-        let recorded = match flags.cluster.replay {
+        let recorded = match run.cluster.replay {
             Some(_) => origin.info.clone(),
             None => earlier.cluster.clone(),
         };
-        let namespace = flags.cluster.namespace.as_ref();
+        let namespace = run.cluster.namespace.as_ref();
         let namespace = namespace.or(recorded.namespace.as_ref());
         let (id, targets) = tokio::join!(
             cluster.identity(),
@@ -145,11 +127,11 @@ async fn collect(
         origin.info.id = id.or(origin.info.id);
         origin.info.namespace = namespace;
         choices.nodes.extend(origin.info.chosen_nodes.drain(..));
-        let chosen = flags
+        let chosen = run
             .scope
             .choose(&cluster, &assignments, &choices, recorded.shard);
         let chosen = chosen.await?;
-        let since = flags
+        let since = run
             .scope
             .since(cluster.now(), &choices, recorded.since_time())?;
         origin.info.shard = chosen.shard();
@@ -161,14 +143,14 @@ async fn collect(
     let (cluster, assignments, origin, chosen, since) =
         prepared.ok_or_else(|| anyhow!("{} before anything was collected", stop.reason()))??;
 
-    flags.scope.record(&mut choices);
+    run.scope.record(&mut choices);
     if !earlier.had_all_nodes() {
         choices.nodes.extend(origin.info.chosen_nodes.clone());
     }
     let info = run_info(&assignments, origin.info.clone(), choices);
-    let bundle = begin(flags, folder, redactor, info, &cluster, &stop)?;
+    let bundle = begin(run, folder, redactor, info, &cluster, &stop)?;
     display.log_to(&bundle);
-    announce(flags, &bundle, &origin.info);
+    announce(run, &bundle, &origin.info);
     scope::announce(&bundle, &chosen, since);
     stop.announce_when_stopped();
     let watched = assignments.iter();
@@ -176,10 +158,10 @@ async fn collect(
     let bars = display.show_progress(watched.collect(), &bundle);
     let options = gather_runtime::Options {
         mode: origin.mode.clone(),
-        command_timeout: flags.pace.command_timeout,
-        plugin_timeout: flags.pace.plugin_timeout,
-        passive: flags.pace.passive,
-        busy_nodes: flags.pace.busy_nodes.unwrap_or_default(),
+        command_timeout: run.command_timeout,
+        plugin_timeout: run.plugin_timeout,
+        passive: run.passive,
+        busy_nodes: run.busy_nodes,
         chosen,
         since,
         is_for_oc: invocation::is_must_gather(),
@@ -218,7 +200,7 @@ fn run_info(assignments: &[Assignment], cluster: ClusterInfo, choices: Choices) 
 }
 
 fn begin(
-    flags: &RunFlags,
+    run: &RunOptions,
     folder: Folder,
     redactor: Option<Redactor>,
     info: RunInfo,
@@ -228,10 +210,7 @@ fn begin(
     let token = stop.token.clone();
     let options = gather_bundle::Options {
         redactor,
-        limits: Limits {
-            file_bytes: flags.output.file_limit.unwrap_or(DEFAULT_FILE_LIMIT).0,
-            bundle_bytes: flags.output.bundle_limit.unwrap_or(DEFAULT_BUNDLE_LIMIT).0,
-        },
+        limits: run.limits,
         clock_skew: cluster.clock_skew(),
         on_broken: Box::new(move || token.cancel()),
     };
@@ -240,8 +219,8 @@ fn begin(
     Ok(bundle)
 }
 
-fn announce(flags: &RunFlags, bundle: &Bundle, cluster: &ClusterInfo) {
-    let doing = match (&flags.cluster.replay, flags.cluster.dry_run) {
+fn announce(run: &RunOptions, bundle: &Bundle, cluster: &ClusterInfo) {
+    let doing = match (&run.cluster.replay, run.cluster.dry_run) {
         (Some(_), _) => "Replaying a bundle of",
         (None, true) => "Looking at",
         (None, false) => "Collecting from",
@@ -254,7 +233,7 @@ fn announce(flags: &RunFlags, bundle: &Bundle, cluster: &ClusterInfo) {
     if let Some(namespace) = &cluster.namespace {
         tracing::info!("The GPU Operator's namespace is {namespace}");
     }
-    if !flags.cluster.dry_run {
+    if !run.cluster.dry_run {
         tracing::info!("Writing to {}", bundle.path().display());
     }
     if bundle.kept_files() > 0 {

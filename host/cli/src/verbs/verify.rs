@@ -8,7 +8,7 @@ use gather_bundle::{MANIFEST, Manifest};
 
 use crate::console::{counted, result};
 use crate::exit::Exit;
-use crate::run::anonymize;
+use crate::run::packing;
 
 pub(crate) fn run(path: &Path) -> Result<Exit> {
     let bundle = Stored::open(path)?;
@@ -36,7 +36,7 @@ pub(super) fn mention_gaps(manifest: &Manifest) {
             "It has gaps, which {MANIFEST} declares: {problems}, {partial}."
         ));
     }
-    if let Some(cuts) = anonymize::cuts(manifest) {
+    if let Some(cuts) = packing::cuts(manifest) {
         result(&format!("It {cuts}"));
     }
 }

@@ -1,0 +1,70 @@
+//! The flags of a run, resolved once into plain values.
+//!
+//! A flag that the user typed always wins. `must_gather::fill_in` and `Earlier::resume` fill in
+//! some of the others first, and the defaults here apply to the rest.
+
+use std::time::Duration;
+
+use anyhow::Result;
+use bytesize::ByteSize;
+use gather_bundle::Limits;
+use gather_runtime::BusyNodes;
+
+use super::flags::{ClusterFlags, RunFlags};
+use super::output::Output;
+use super::scope::ScopeFlags;
+use crate::flags::PackingFlags;
+
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(3600);
+const DEFAULT_CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
+const DEFAULT_IDLE_TIMEOUT: Duration = Duration::from_secs(30);
+const DEFAULT_CONCURRENCY: usize = 32;
+const DEFAULT_FILE_LIMIT: ByteSize = ByteSize::gib(8);
+const DEFAULT_BUNDLE_LIMIT: ByteSize = ByteSize::gib(256);
+
+pub(crate) struct RunOptions {
+    pub(crate) cluster: ClusterFlags,
+    pub(crate) scope: ScopeFlags,
+    pub(crate) output: Output,
+    pub(crate) packing: PackingFlags,
+    pub(crate) limits: Limits,
+    pub(crate) timeout: Duration,
+    /// How long to wait for the API server's first answer.
+    pub(crate) connect_timeout: Duration,
+    /// How long a stream may go without sending anything.
+    pub(crate) idle_timeout: Duration,
+    /// With `None`, each command keeps the limit from its plugin's manifest.
+    pub(crate) command_timeout: Option<Duration>,
+    pub(crate) plugin_timeout: Duration,
+    pub(crate) concurrency: usize,
+    pub(crate) passive: bool,
+    pub(crate) busy_nodes: BusyNodes,
+}
+
+impl RunOptions {
+    pub(crate) fn resolve(flags: RunFlags) -> Result<Self> {
+        let (output, pace) = (flags.output, flags.pace);
+        let (destination, packing) = match flags.cluster.dry_run {
+            true => (Output::temporary()?, PackingFlags::FOLDER_ONLY),
+            false => (Output::resolve(&output)?, output.packing),
+        };
+        Ok(Self {
+            cluster: flags.cluster,
+            scope: flags.scope,
+            output: destination,
+            packing,
+            limits: Limits {
+                file_bytes: output.file_limit.unwrap_or(DEFAULT_FILE_LIMIT).0,
+                bundle_bytes: output.bundle_limit.unwrap_or(DEFAULT_BUNDLE_LIMIT).0,
+            },
+            timeout: pace.timeout.unwrap_or(DEFAULT_TIMEOUT),
+            connect_timeout: pace.command_timeout.unwrap_or(DEFAULT_CONNECT_TIMEOUT),
+            idle_timeout: pace.command_timeout.unwrap_or(DEFAULT_IDLE_TIMEOUT),
+            command_timeout: pace.command_timeout,
+            plugin_timeout: pace.plugin_timeout,
+            concurrency: (pace.concurrency).map_or(DEFAULT_CONCURRENCY, |it| it.get().into()),
+            passive: pace.passive,
+            busy_nodes: pace.busy_nodes.unwrap_or_default(),
+        })
+    }
+}
