@@ -5,8 +5,9 @@ use std::fs::{self, File};
 use std::io::{Seek, Write};
 use std::path::PathBuf;
 use std::process::Command;
-use std::sync::MutexGuard;
 use std::{env, iter};
+
+use parking_lot::MutexGuard;
 
 use crate::held::Held;
 use crate::script;

@@ -16,7 +16,9 @@ mod skip;
 
 use std::fs::File;
 use std::path::PathBuf;
-use std::sync::{Mutex, OnceLock, PoisonError};
+use std::sync::OnceLock;
+
+use parking_lot::Mutex;
 
 use held::Held;
 use lab::Claim;
@@ -61,7 +63,7 @@ fn shared() -> Lab {
     let held = LAB.get_or_init(|| Held::start(&["--nodes", "8"]));
     let held = held.as_ref().unwrap_or_else(|reason| panic!("{reason}"));
     // The reset undoes whatever a failed test left behind.
-    let turn = TURN.lock().unwrap_or_else(PoisonError::into_inner);
+    let turn = TURN.lock();
     Lab::new(held.home().into(), Claim::Shared { _turn: turn })
 }
 

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::domains;
+use super::host_names;
 use crate::edit::MASK;
 use crate::text::{after_escape, at, is_one_of, skip, skip_back};
 
@@ -35,7 +35,7 @@ pub(super) fn around(line: &[u8], sign: Range<usize>) -> Option<Email<'_>> {
     let in_domain = |byte: u8| byte.is_ascii_alphanumeric() || b".-".contains(&byte);
     let end = skip(line, sign.end, in_domain);
     let domain = str::from_utf8(&line[sign.end..end]).ok()?;
-    let domain = domains::without_extensions(domain.trim_end_matches(['.', '-']));
+    let domain = host_names::without_extensions(domain.trim_end_matches(['.', '-']));
     let (_, ending) = domain.rsplit_once('.')?;
     let is_domain = ending.len() >= 2
         && ending.bytes().all(|byte| byte.is_ascii_alphabetic())
@@ -47,6 +47,6 @@ pub(super) fn around(line: &[u8], sign: Range<usize>) -> Option<Email<'_>> {
         && at(line, end) != b'(';
     let is_nobody = name == MASK.as_bytes()
         || name.starts_with(b"anon-user-")
-        || (is_one_of(name, ROLES) && domains::is_public(domain));
+        || (is_one_of(name, ROLES) && host_names::is_public(domain));
     (is_domain && !is_nobody).then_some(Email { user, domain })
 }

@@ -1,13 +1,14 @@
 //! The first pass over a file, which edits nothing and finds out what there is to replace.
 
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
 use regex::bytes::Regex;
 
-use super::names::Kind;
+use super::mapping::Kind;
+use super::state::State;
 use super::tenants::Scanner;
 use super::vocabulary::is_distinctive;
-use super::{Anonymizer, addresses, cloud, domains, emails, serials};
+use super::{addresses, cloud, emails, host_names, serials};
 use crate::edit::{Edit, Editor, Piece};
 
 /// The first of the two lines that YAML gives an environment variable.
@@ -15,30 +16,30 @@ static VARIABLE: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"(?-u)^ *- name: [A-Z]\w*$").expect("the pattern is valid"));
 
 pub(super) struct Learner {
-    anonymizer: Anonymizer,
+    state: Arc<State>,
     tenants: Scanner,
     /// The line before, if it named a variable.
     variable: Option<Vec<u8>>,
 }
 
 impl Learner {
-    pub(super) fn new(anonymizer: Anonymizer) -> Learner {
+    pub(super) fn new(state: Arc<State>) -> Learner {
         Learner {
-            anonymizer,
+            state,
             tenants: Scanner::default(),
             variable: None,
         }
     }
 
     fn learn(&self, line: &[u8], edits: &mut Vec<Edit>) {
-        let mapping = &self.anonymizer.mapping;
+        let mapping = &self.state.mapping;
         let add = |name: &[u8], kind| {
             let name = String::from_utf8_lossy(name).to_ascii_lowercase();
             if is_distinctive(&name) {
-                self.anonymizer.teach(|learnt| learnt.add(&name, kind));
+                self.state.learn(|learnt| learnt.add(&name, kind));
             }
         };
-        self.anonymizer.find_hosts(line, edits);
+        self.state.find_hosts(line, edits);
         // Whether a bare one is an address is decided when all versions are known.
         addresses::find(line, mapping, edits);
         serials::learn(line, mapping);
@@ -46,7 +47,7 @@ impl Learner {
             add(&line[id], Kind::Cloud);
         }
         // The kernel's log names its authors, whose names may be anything.
-        for email in emails::find(line).filter(|email| !domains::is_public(email.domain)) {
+        for email in emails::find(line).filter(|email| !host_names::is_public(email.domain)) {
             add(&line[email.user], Kind::User);
         }
         edits.clear();
@@ -65,8 +66,7 @@ impl Editor for Learner {
 
         let sightings = self.tenants.scan(line);
         if !sightings.is_empty() {
-            self.anonymizer
-                .teach(|learnt| learnt.tenants.extend(sightings));
+            self.state.learn(|learnt| learnt.tenants.extend(sightings));
         }
     }
 

@@ -3,11 +3,9 @@
 use std::collections::{BTreeMap, HashSet};
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::sync::{PoisonError, RwLock, RwLockReadGuard};
 
+use parking_lot::{RwLock, RwLockReadGuard};
 use serde::{Deserialize, Serialize};
-
-use super::names::Kind;
 
 /// Reserved, and with room for more addresses than any cluster has.
 const IPV4_STAND_INS: Ipv4Addr = Ipv4Addr::new(240, 0, 0, 0);
@@ -44,6 +42,18 @@ pub struct Mapping {
     pub paths: BTreeMap<String, String>,
 }
 
+/// A name of several kinds gets the stand-in of the first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Kind {
+    Namespace,
+    Pod,
+    /// Another object of a tenant, such as a Job or a ResourceClaim.
+    Object,
+    Cloud,
+    User,
+    Path,
+}
+
 /// The mapping while it grows. It is locked for each look-up, not for each line, so that many
 /// files can be anonymized at once.
 #[derive(Default)]
@@ -59,7 +69,7 @@ type Table = BTreeMap<String, String>;
 
 impl Tables {
     pub(super) fn read(&self) -> RwLockReadGuard<'_, Mapping> {
-        self.mapping.read().unwrap_or_else(PoisonError::into_inner)
+        self.mapping.read()
     }
 
     pub(super) fn has_serials(&self) -> bool {
@@ -71,17 +81,11 @@ impl Tables {
     }
 
     pub(super) fn note_version(&self, version: Ipv4Addr) {
-        let versions = self.versions.write();
-        versions
-            .unwrap_or_else(PoisonError::into_inner)
-            .insert(version);
+        self.versions.write().insert(version);
     }
 
     pub(super) fn is_version(&self, address: Ipv4Addr) -> bool {
-        let versions = self.versions.read();
-        versions
-            .unwrap_or_else(PoisonError::into_inner)
-            .contains(&address)
+        self.versions.read().contains(&address)
     }
 
     pub(super) fn name(&self, name: &str, kind: Kind) -> String {
@@ -159,7 +163,7 @@ impl Tables {
         numbered: impl FnOnce(u32) -> String,
     ) -> String {
         let original = original.to_ascii_lowercase();
-        let mut mapping = self.mapping.write().unwrap_or_else(PoisonError::into_inner);
+        let mut mapping = self.mapping.write();
         let table = table(&mut mapping);
         let number = table.len() as u32 + 1;
         table

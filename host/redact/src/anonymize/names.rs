@@ -4,24 +4,12 @@ use std::collections::BTreeMap;
 
 use aho_corasick::AhoCorasick;
 
-use super::mapping::Tables;
+use super::mapping::{Kind, Tables};
 use super::paths;
 use super::tenants::{Places, Sightings};
 use super::vocabulary::is_distinctive;
 use crate::edit::Edit;
 use crate::text::{at, starts_word};
-
-/// A name of several kinds gets the stand-in of the first.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Kind {
-    Namespace,
-    Pod,
-    /// Another object of a tenant, such as a Job or a ResourceClaim.
-    Object,
-    Cloud,
-    User,
-    Path,
-}
 
 /// What has been learnt so far.
 #[derive(Default)]

@@ -17,7 +17,7 @@ const ANYWHERE: [&str; 4] = [
 /// In a file about nodes: a row of a table, a heading, or the start of a description.
 const OF_NODES: [&str; 2] = [r"^NAME(?:\s*$|  )", r"^Name: +NAME\s*$"];
 
-/// Finds the names to give to [`Anonymizer::new`](super::Anonymizer::new).
+/// Finds the names to give to [`Anonymizer::new`](crate::Anonymizer::new).
 pub struct NodeNames(&'static Regex);
 
 impl NodeNames {

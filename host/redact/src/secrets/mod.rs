@@ -10,6 +10,7 @@ mod pairs;
 mod private_key;
 mod processes;
 mod random;
+mod redactor;
 mod rules;
 mod scanner;
 mod shapes;
@@ -18,65 +19,5 @@ mod triggers;
 mod unnamed;
 mod values;
 
-use std::borrow::Cow;
-use std::fmt;
-use std::io::Write;
-use std::sync::{Arc, LazyLock};
-
-use crate::stream::{Stream, edit_text};
-use rules::Rules;
-use scanner::Scanner;
+pub use redactor::Redactor;
 pub use site::RulesError;
-use site::Site;
-
-/// Masks secrets. Redacting twice changes nothing more, and text keeps its lines.
-#[derive(Clone)]
-pub struct Redactor {
-    rules: Arc<Rules>,
-}
-
-impl fmt::Debug for Redactor {
-    /// A site's rules may spell out the very secrets that they hide.
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.debug_struct("Redactor").finish_non_exhaustive()
-    }
-}
-
-impl Redactor {
-    pub fn builtin() -> Redactor {
-        static BUILTIN: LazyLock<Redactor> = LazyLock::new(|| Redactor::new(Site::default()));
-        BUILTIN.clone()
-    }
-
-    /// The built-in rules and those of a site's TOML file.
-    pub fn with_site_rules(toml_text: &str) -> Result<Redactor, RulesError> {
-        Site::parse(toml_text).map(Redactor::new)
-    }
-
-    /// Redacts a Kubernetes object, list or Table in place, and counts the redactions.
-    pub fn object(&self, object: &mut serde_json::Value) -> u64 {
-        object::redact(self, object)
-    }
-
-    /// Borrows the text if it holds no secret.
-    pub fn text<'a>(&self, text: &'a str) -> Cow<'a, str> {
-        self.counted_text(text).0
-    }
-
-    /// Redacts text, binary data or gzip on its way to `output`.
-    pub fn stream<W: Write>(&self, output: W) -> Stream<W> {
-        Stream::new(Scanner::new(self.rules.clone()), output)
-    }
-
-    fn new(site: Site) -> Redactor {
-        let rules = Arc::new(Rules::new(site));
-        Redactor { rules }
-    }
-
-    fn counted_text<'a>(&self, text: &'a str) -> (Cow<'a, str>, u64) {
-        if self.rules.ignores(text) {
-            return (Cow::Borrowed(text), 0);
-        }
-        edit_text(Scanner::new(self.rules.clone()), text)
-    }
-}

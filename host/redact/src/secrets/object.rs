@@ -1,27 +1,29 @@
 //! Redaction by structure, where a value's extent is known and needs no guessing.
 
 use std::borrow::Cow;
+use std::sync::Arc;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use serde_json::{Map, Value};
 
-use super::Redactor;
 use super::names::{Kind, is_name_byte};
+use super::rules::Rules;
+use super::scanner::redact_text;
 use super::values::{is_secret, secret_start};
 use crate::edit::MASK;
 
-pub(super) fn redact(redactor: &Redactor, value: &mut Value) -> u64 {
+pub(super) fn redact(rules: &Arc<Rules>, value: &mut Value) -> u64 {
     match value {
-        Value::String(text) => string(redactor, text),
-        Value::Array(items) => array(redactor, items),
-        Value::Object(fields) => map(redactor, fields),
+        Value::String(text) => string(rules, text),
+        Value::Array(items) => array(rules, items),
+        Value::Object(fields) => map(rules, fields),
         _ => 0,
     }
 }
 
-fn map(redactor: &Redactor, fields: &mut Map<String, Value>) -> u64 {
-    let kind_of = |name: &str| redactor.rules.kind_of(name.as_bytes());
+fn map(rules: &Arc<Rules>, fields: &mut Map<String, Value>) -> u64 {
+    let kind_of = |name: &str| rules.kind_of(name.as_bytes());
     let mut count = match fields.get("kind").and_then(Value::as_str) {
         Some("Secret") => secret_data(fields),
         // The items of a list do not repeat their kind.
@@ -41,7 +43,7 @@ fn map(redactor: &Redactor, fields: &mut Map<String, Value>) -> u64 {
         let kind = match value {
             _ if key == "value" => value_kind,
             Value::Object(_) => None,
-            _ if redactor.rules.ignores(key) => None,
+            _ if rules.ignores(key) => None,
             _ => kind_of(key),
         };
         if let Some(kind) = kind {
@@ -49,9 +51,9 @@ fn map(redactor: &Redactor, fields: &mut Map<String, Value>) -> u64 {
         }
         if let ("binaryData", Value::Object(files)) = (key.as_str(), &mut *value) {
             let files = files.values_mut();
-            count += files.map(|file| encoded(redactor, file)).sum::<u64>();
+            count += files.map(|file| encoded(rules, file)).sum::<u64>();
         }
-        count += redact(redactor, value);
+        count += redact(rules, value);
     }
     count
 }
@@ -66,14 +68,14 @@ fn secret_data(secret: &mut Map<String, Value>) -> u64 {
 }
 
 /// Items are read as a command line, whatever the field is called.
-fn array(redactor: &Redactor, items: &mut [Value]) -> u64 {
+fn array(rules: &Arc<Rules>, items: &mut [Value]) -> u64 {
     let (mut count, mut after_flag) = (0, None);
     for item in items.iter_mut() {
         let pending = after_flag.take();
         if let Value::String(argument) = item {
             let name_end = crate::text::skip(argument.as_bytes(), 0, is_name_byte);
             let (name, rest) = argument.split_at(name_end);
-            let kind = || redactor.rules.kind_of(name.as_bytes());
+            let kind = || rules.kind_of(name.as_bytes());
             if !name.starts_with('-') {
                 count += pending.map_or(0, |kind| mask_from(kind, argument, 0));
             } else if rest.is_empty() {
@@ -82,19 +84,19 @@ fn array(redactor: &Redactor, items: &mut [Value]) -> u64 {
                 count += kind().map_or(0, |kind| mask_from(kind, argument, name_end + 1));
             }
         }
-        count += redact(redactor, item);
+        count += redact(rules, item);
     }
-    count + command_line(redactor, items)
+    count + command_line(rules, items)
 }
 
 /// Finds what only the neighbouring arguments give away, as in `docker login -p X`.
-fn command_line(redactor: &Redactor, items: &mut [Value]) -> u64 {
+fn command_line(rules: &Arc<Rules>, items: &mut [Value]) -> u64 {
     let is_flag = |item: &Value| item.as_str().is_some_and(|text| text.starts_with('-'));
     if !items.iter().any(is_flag) {
         return 0;
     }
     let json = serde_json::to_string(items).unwrap_or_default();
-    let (Cow::Owned(json), count) = redactor.counted_text(&json) else {
+    let (Cow::Owned(json), count) = redact_text(rules, &json) else {
         return 0;
     };
     match serde_json::from_str::<Vec<Value>>(&json) {
@@ -106,8 +108,8 @@ fn command_line(redactor: &Redactor, items: &mut [Value]) -> u64 {
     }
 }
 
-fn string(redactor: &Redactor, text: &mut String) -> u64 {
-    let (redacted, mut count) = redactor.counted_text(text);
+fn string(rules: &Arc<Rules>, text: &mut String) -> u64 {
+    let (redacted, mut count) = redact_text(rules, text);
     if let Cow::Owned(redacted) = redacted {
         *text = redacted;
     }
@@ -115,7 +117,7 @@ fn string(redactor: &Redactor, text: &mut String) -> u64 {
     // something, since that changes its spacing and escapes.
     if text.starts_with(['{', '['])
         && let Ok(mut inner) = serde_json::from_str::<Value>(text)
-        && let missed @ 1.. = redact(redactor, &mut inner)
+        && let missed @ 1.. = redact(rules, &mut inner)
     {
         *text = format!("{inner}{}", &text[text.trim_end().len()..]);
         count += missed;
@@ -132,9 +134,14 @@ fn named(kind: Kind, value: &mut Value) -> u64 {
     }
 }
 
-fn encoded(redactor: &Redactor, value: &mut Value) -> u64 {
+fn encoded(rules: &Arc<Rules>, value: &mut Value) -> u64 {
     let decoded = BASE64_STANDARD.decode(value.as_str().unwrap_or_default());
-    match redactor.text(&String::from_utf8_lossy(&decoded.unwrap_or_default())) {
+    match redact_text(
+        rules,
+        &String::from_utf8_lossy(&decoded.unwrap_or_default()),
+    )
+    .0
+    {
         Cow::Owned(_) => mask(value),
         Cow::Borrowed(_) => 0,
     }

@@ -1,5 +1,6 @@
 //! Applies the rules to one line after another, and remembers what a line leaves open.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use super::line::{Continues, Line};
@@ -7,6 +8,7 @@ use super::processes::Processes;
 use super::rules::{NAMES, PROCESSES, RuleSet, Rules};
 use super::{json, private_key};
 use crate::edit::{Edit, Editor, MASK, Piece};
+use crate::stream::edit_text;
 use crate::text::{Margin, at, contains, is_space, skip_back};
 
 /// How far back a name or command is remembered, for a value that is folded onto a later line.
@@ -221,6 +223,14 @@ impl Scanner {
         }
         self.tail = line;
     }
+}
+
+/// Returns the redacted text and the number of redactions.
+pub(super) fn redact_text<'a>(rules: &Arc<Rules>, text: &'a str) -> (Cow<'a, str>, u64) {
+    if rules.ignores(text) {
+        return (Cow::Borrowed(text), 0);
+    }
+    edit_text(Scanner::new(rules.clone()), text)
 }
 
 fn has_key(text: &[u8]) -> bool {

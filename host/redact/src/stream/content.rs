@@ -1,8 +1,8 @@
 //! Tells from its first bytes what uncompressed content is, and treats it accordingly.
 
-use super::Report;
 use super::lines::Lines;
 use super::profile::Profile;
+use super::report::Report;
 
 const HEAD: usize = 10;
 

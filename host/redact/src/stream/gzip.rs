@@ -5,8 +5,10 @@ use std::io::{self, Write};
 use flate2::write::GzEncoder;
 use flate2::{Compression, Decompress, FlushDecompress, Status};
 
-use super::BLOCK;
 use super::content::Content;
+
+/// How much is processed before output is passed on, however much the caller writes at once.
+pub(super) const BLOCK: usize = 32 << 10;
 
 const WINDOW_BITS: u8 = 15;
 

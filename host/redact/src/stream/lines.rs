@@ -1,7 +1,9 @@
 //! Splits content into lines, asks an editor about each, and writes the result.
 
-use super::Report;
+use std::borrow::Cow;
+
 use super::dumps::{self, Dumps};
+use super::report::Report;
 use crate::edit::{Edit, Editor, FILL, Piece, settle};
 use crate::text::is_binary;
 
@@ -194,6 +196,19 @@ impl Lines {
             (self.written, self.in_edit) = (edge, false);
         }
     }
+}
+
+/// Edits a whole text, and counts the edits.
+pub(crate) fn edit_text(editor: impl Editor + 'static, text: &str) -> (Cow<'_, str>, u64) {
+    let mut lines = Lines::new(Box::new(editor));
+    let mut edited = Vec::with_capacity(text.len());
+    lines.push(text.as_bytes(), &mut edited);
+    lines.finish(&mut edited);
+    if edited == text.as_bytes() {
+        return (Cow::Borrowed(text), 0);
+    }
+    let edited = String::from_utf8_lossy(&edited).into_owned();
+    (Cow::Owned(edited), lines.report.redactions)
 }
 
 fn has_binary(bytes: &[u8]) -> bool {

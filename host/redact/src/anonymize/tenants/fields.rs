@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use regex::bytes::Regex;
 
-use super::{Role, Sighting, is_in_name};
+use super::mention::{Role, Sighting, is_in_name};
 use crate::text::{at, is_one_of, runs, skip, skip_back};
 
 const NAMESPACE_KEYS: [&str; 5] = [

@@ -1,6 +1,6 @@
 //! Finds `NAMESPACE/NAME`, which is how most programs refer to a pod.
 
-use super::{Role, Sighting, is_in_name};
+use super::mention::{Role, Sighting, is_in_name};
 use crate::text::{at, before, contains, is_one_of, skip, skip_back};
 
 /// In kubectl's `pod/NAME`, the first word is no namespace.

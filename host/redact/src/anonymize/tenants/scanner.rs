@@ -5,7 +5,8 @@ use std::sync::LazyLock;
 use regex::bytes::Regex;
 
 use super::fields::Fields;
-use super::{Role, Sighting, pairs};
+use super::mention::{Role, Sighting};
+use super::pairs;
 use crate::text::after_escape;
 
 /// Forms in which `NS` is certainly a namespace, and `POD` a pod in it.

@@ -1,6 +1,6 @@
 //! Secrets in the kernel's command line and log.
 
-use super::{Shape, always, is_value, shape};
+use super::shape::{Shape, always, is_value, shape};
 
 pub(super) const SHAPES: &[Shape] = &[
     // dracut's `netroot=iscsi:USER:PASSWORD[:USER:PASSWORD]@SERVER`.

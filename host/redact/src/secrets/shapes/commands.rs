@@ -1,6 +1,6 @@
 //! Commands that take a secret by its position, or after a flag whose name does not give it away.
 
-use super::{Shape, is_value, shape};
+use super::shape::{Shape, is_value, shape};
 use crate::secrets::names::Kind;
 use crate::secrets::random::{is_key_like, is_scrambled};
 use crate::secrets::values::{is_prose, is_secret};

@@ -1,7 +1,7 @@
 //! Credentials as HTTP clients send and store them.
 
+use super::shape::{Shape, is_value, shape};
 use super::tokens::decode_start;
-use super::{Shape, is_value, shape};
 use crate::secrets::names::Kind;
 use crate::secrets::values::{is_prose, is_secret};
 use crate::text::skip;

@@ -3,6 +3,7 @@
 mod boot;
 mod commands;
 mod http;
+mod shape;
 mod tokens;
 mod urls;
 
@@ -11,23 +12,9 @@ use std::sync::OnceLock;
 use regex::bytes::{Regex, RegexBuilder};
 
 use super::extent;
-use super::names::Kind;
-use super::values::is_secret;
 use crate::edit::Edit;
 use crate::text::{after_escape, starts_word};
-
-/// Judges a candidate, given the rest of the line after it.
-type Check = fn(secret: &[u8], rest: &[u8]) -> bool;
-
-pub(super) struct Shape {
-    /// Lower-case literals, one of which is in every match. A shape without any is looked for in
-    /// lines that have a long run of letters and digits.
-    pub(super) triggers: &'static [&'static str],
-    /// The secret is the first group that took part, or else the whole match. An empty group
-    /// stands for the command's argument that begins there, however that is quoted.
-    pattern: &'static str,
-    check: Check,
-}
+use shape::Shape;
 
 /// A shape and its regex, which is compiled when first triggered. For most that is never.
 pub(super) struct Finder {
@@ -79,22 +66,6 @@ impl Finder {
     }
 }
 
-const fn shape(triggers: &'static [&'static str], pattern: &'static str, check: Check) -> Shape {
-    Shape {
-        triggers,
-        pattern,
-        check,
-    }
-}
-
 fn is_word_start(line: &[u8], start: usize) -> bool {
     starts_word(line, start) && after_escape(line, start) == start
-}
-
-fn always(_: &[u8], _: &[u8]) -> bool {
-    true
-}
-
-fn is_value(secret: &[u8], _: &[u8]) -> bool {
-    !secret.starts_with(b"-") && is_secret(Kind::Password, secret)
 }

@@ -3,7 +3,7 @@
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD_NO_PAD;
 
-use super::{Shape, always, shape};
+use super::shape::{Shape, always, shape};
 use crate::secrets::random::is_random;
 use crate::text::{contains, runs, skip};
 

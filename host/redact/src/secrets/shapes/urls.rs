@@ -1,6 +1,6 @@
 //! Credentials in URLs and connection strings. People rarely escape them, so they hold any byte.
 
-use super::{Shape, always, is_value, shape};
+use super::shape::{Shape, always, is_value, shape};
 use crate::secrets::names::Kind;
 use crate::secrets::random::is_key_like;
 use crate::secrets::values::is_secret;

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::ops::Range;
 
-use super::{Sighting, is_in_name};
+use super::mention::{Sighting, is_in_name};
 use crate::text::{after_escape, at, before, is_one_of, skip, skip_back};
 
 pub(in crate::anonymize) struct Places {

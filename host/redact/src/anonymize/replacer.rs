@@ -1,0 +1,45 @@
+//! The second pass over a file, which replaces identities with their stand-ins.
+
+use std::sync::Arc;
+
+use super::mapping::Kind;
+use super::names::Names;
+use super::state::State;
+use super::{addresses, cloud, emails, serials};
+use crate::edit::{Edit, Editor, Piece};
+
+pub(super) struct Replacer {
+    state: Arc<State>,
+    names: Arc<Names>,
+}
+
+impl Replacer {
+    pub(super) fn new(state: Arc<State>) -> Replacer {
+        let names = state.name_finder();
+        Replacer { state, names }
+    }
+}
+
+impl Editor for Replacer {
+    /// Of two edits of the same text, the first counts.
+    fn edit(&mut self, piece: Piece<'_>, edits: &mut Vec<Edit>) {
+        let (line, mapping) = (piece.bytes, &self.state.mapping);
+        self.state.find_hosts(line, edits);
+        let bare = addresses::find(line, mapping, edits);
+        edits.extend(bare.into_iter().filter_map(|bare| bare.edit(mapping)));
+        edits.extend(serials::learn(line, mapping));
+        serials::find(line, mapping, edits);
+        self.names.find(line, edits);
+
+        let ids = cloud::find(line).into_iter().map(|id| (id, Kind::Cloud));
+        let users = emails::find(line).map(|email| (email.user, Kind::User));
+        for (range, kind) in ids.chain(users) {
+            let name = String::from_utf8_lossy(&line[range.clone()]);
+            edits.push(Edit::replace(range, mapping.name(&name, kind)));
+        }
+    }
+
+    fn drops_uninspected(&self) -> bool {
+        true
+    }
+}
