@@ -15,6 +15,7 @@ mod endings;
 mod file_table;
 mod host_profiles;
 mod known_failures;
+mod layout;
 mod never_hang;
 mod never_harm;
 mod never_leak;
