@@ -1,16 +1,18 @@
-//! What the rules and the stream that applies them say to each other.
+//! The interface between the rules, which propose edits to a line, and the stream that applies
+//! them.
 
 use std::borrow::Cow;
 use std::cmp::Reverse;
 use std::ops::Range;
 
-/// What stands in for a secret. It needs no quoting in YAML, URLs or shells, and is valid base64.
+/// The text that replaces a secret. It needs no quoting in YAML, URLs or shells, and is valid
+/// base64.
 pub const MASK: &str = "REDACTED";
 
-/// What each byte of a secret becomes in binary data, where lengths must not change.
+/// The byte that overwrites a secret in binary data, where lengths must not change.
 pub(crate) const FILL: u8 = b'*';
 
-/// A line without its ending, or a window on a very long one.
+/// A line without its line ending, or one window of a very long line.
 #[derive(Clone, Copy)]
 pub(crate) struct Piece<'a> {
     pub(crate) bytes: &'a [u8],
@@ -35,12 +37,13 @@ impl Edit {
 }
 
 pub(crate) trait Editor: Send {
-    /// Adds the edits for a piece, in any order. Windows overlap, so what carries over to the
-    /// next line must be taken only from a piece that ends its line.
+    /// Adds the edits for a piece, in any order. Windows overlap, so an editor must take state for
+    /// the next line only from a piece that ends its line.
     fn edit(&mut self, piece: Piece<'_>, edits: &mut Vec<Edit>);
 
-    /// How many of the next bytes hold no line that `edit` would have to see. They begin a line.
-    fn quiet_bytes(&mut self, _next: &[u8]) -> usize {
+    /// Returns how many leading bytes of `next` need no editing. `next` starts at the start of a
+    /// line, and `edit` is not called for the lines that lie wholly within those bytes.
+    fn skippable_bytes(&mut self, _next: &[u8]) -> usize {
         0
     }
 
@@ -48,8 +51,8 @@ pub(crate) trait Editor: Send {
     fn drops_uninspected(&self) -> bool;
 }
 
-/// Sorts the edits, joins those that overlap, and forgets those that an earlier pass has made.
-pub(crate) fn settle(edits: &mut Vec<Edit>, line: &[u8]) {
+/// Sorts the edits, merges those that overlap, and drops those whose text is already masked.
+pub(crate) fn normalize(edits: &mut Vec<Edit>, line: &[u8]) {
     edits.retain(|edit| {
         let old = &line[edit.range.clone()];
         old != edit.with.as_bytes() && old.iter().any(|&byte| byte != FILL)

@@ -1,7 +1,8 @@
 //! Removes secrets ([`Redactor`]) and identities ([`Anonymizer`]) from objects and streams.
 //!
-//! Both only decide what to replace in a line. The `stream` module gets the lines out of text,
-//! gzip and binary data and puts them back. Nothing here touches a file or prints.
+//! The rules in `secrets` and `anonymize` only decide what to replace in a line. The `stream`
+//! module splits text, gzip and binary data into lines, and writes the edited lines back. Nothing
+//! here touches a file or prints.
 
 mod anonymize;
 mod edit;

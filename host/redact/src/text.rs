@@ -2,29 +2,30 @@
 
 use std::ops::Range;
 
-/// The byte at `index`, or a space outside the line.
+/// Returns the byte at `index`, or a space outside the line.
 pub(crate) fn at(line: &[u8], index: usize) -> u8 {
     line.get(index).copied().unwrap_or(b' ')
 }
 
-/// The byte before `index`, or a space at the start of the line.
+/// Returns the byte before `index`, or a space at the start of the line.
 pub(crate) fn before(line: &[u8], index: usize) -> u8 {
     at(line, index.wrapping_sub(1))
 }
 
-/// The end of the run of accepted bytes that starts at `from`.
+/// Returns the end of the run of accepted bytes that starts at `from`.
 pub(crate) fn skip(line: &[u8], from: usize, accept: impl Fn(u8) -> bool) -> usize {
     let rest = line.get(from..).unwrap_or_default();
     from + rest.iter().take_while(|&&byte| accept(byte)).count()
 }
 
-/// The start of the run of accepted bytes that ends at `from`.
+/// Returns the start of the run of accepted bytes that ends at `from`.
 pub(crate) fn skip_back(line: &[u8], from: usize, accept: impl Fn(u8) -> bool) -> usize {
     let earlier = line[..from].iter().rev();
     from - earlier.take_while(|&&byte| accept(byte)).count()
 }
 
-/// Every longest run of accepted bytes, without the letter of a `\n` or `\t` before it.
+/// Returns every maximal run of accepted bytes. The letter of an escape such as `\n` is not counted
+/// as the start of a run.
 pub(crate) fn runs(
     line: &[u8],
     accept: impl Fn(u8) -> bool + Copy,
@@ -49,12 +50,13 @@ pub(crate) fn starts_word(line: &[u8], start: usize) -> bool {
     !before(line, start).is_ascii_alphanumeric() || after_escape(line, start - 1) == start
 }
 
-/// Control bytes count, because NUL separates the arguments in `/proc/PID/cmdline`.
+/// Control bytes count as spaces, because NUL separates the arguments in `/proc/PID/cmdline`.
 pub(crate) fn is_space(byte: u8) -> bool {
     byte <= b' '
 }
 
-/// Control bytes other than those that terminals use (bell to carriage return, and escape).
+/// Whether this is a control byte that terminal output does not use. It uses bell to carriage
+/// return, and escape.
 pub(crate) fn is_binary(byte: u8) -> bool {
     (byte < 0x07) | ((0x0e..0x20).contains(&byte) & (byte != 0x1b))
 }
@@ -73,14 +75,14 @@ pub(crate) fn is_one_of(word: &[u8], list: &str) -> bool {
     list.any(|entry| entry.eq_ignore_ascii_case(word))
 }
 
-/// Where the parts of a line begin.
+/// The offsets at which the parts of a line begin.
 #[derive(Clone, Copy)]
 pub(crate) struct Margin {
-    /// After kubectl's `[pod/POD/CONTAINER] TIMESTAMP `, if any.
+    /// The offset after kubectl's `[pod/POD/CONTAINER] TIMESTAMP ` prefix, if there is one.
     pub(crate) content: usize,
-    /// After the indentation.
+    /// The offset after the indentation.
     pub(crate) text: usize,
-    /// After the dashes of YAML lists.
+    /// The offset after the dashes of YAML lists.
     pub(crate) key: usize,
 }
 

@@ -1,4 +1,4 @@
-//! IP and MAC addresses, told apart from versions, times and PCI addresses.
+//! Finds IP and MAC addresses, and tells them from versions, times and PCI addresses.
 
 use std::net::{Ipv4Addr, Ipv6Addr};
 use std::ops::Range;
@@ -11,28 +11,30 @@ use super::versions::{self, Reading};
 use crate::edit::Edit;
 use crate::text::{at, runs, skip, skip_back, starts_word};
 
-/// Every address has one of these, and few lines do.
-static SIGNS: LazyLock<Regex> = LazyLock::new(|| {
+/// A quick test that rules out most lines. Every address matches it.
+static PREFILTER: LazyLock<Regex> = LazyLock::new(|| {
     let pattern =
         r"(?-u)\.\d{1,3}\.\d{1,3}\.\d|::|(?::[[:xdigit:]]{1,4}){5}|(?:-[[:xdigit:]]{2}){5}";
     Regex::new(pattern).expect("the pattern is valid")
 });
 
-/// Four numbers that are an address unless they are called a version somewhere else.
-pub(super) struct Bare(Range<usize>, Ipv4Addr);
+/// A dotted quad with no context that says what it is. It is an address unless it appears as a version
+/// elsewhere.
+pub(super) struct Ambiguous(Range<usize>, Ipv4Addr);
 
-impl Bare {
+impl Ambiguous {
     pub(super) fn edit(self, mapping: &Tables) -> Option<Edit> {
-        let Bare(range, address) = self;
+        let Ambiguous(range, address) = self;
         (is_known(address, mapping) || !mapping.is_version(address))
             .then(|| Edit::replace(range, mapping.ip(address.into())))
     }
 }
 
-pub(super) fn find(line: &[u8], mapping: &Tables, edits: &mut Vec<Edit>) -> Vec<Bare> {
-    let mut bare = Vec::new();
-    if !SIGNS.is_match(line) {
-        return bare;
+/// Adds edits for the certain addresses, and returns the ambiguous ones.
+pub(super) fn find(line: &[u8], mapping: &Tables, edits: &mut Vec<Edit>) -> Vec<Ambiguous> {
+    let mut ambiguous = Vec::new();
+    if !PREFILTER.is_match(line) {
+        return ambiguous;
     }
     let is_part = |byte: u8| byte.is_ascii_hexdigit() || matches!(byte, b'.' | b':' | b'-');
     for run in runs(line, is_part).filter(|run| run.len() >= 7) {
@@ -49,7 +51,7 @@ pub(super) fn find(line: &[u8], mapping: &Tables, edits: &mut Vec<Edit>) -> Vec<
                 Reading::LikeVersion if !is_known(address, mapping) => {
                     mapping.note_version(address);
                 }
-                Reading::Bare => bare.push(Bare(range, address)),
+                Reading::Ambiguous => ambiguous.push(Ambiguous(range, address)),
                 _ => edits.push(Edit::replace(range, mapping.ip(address.into()))),
             }
         }
@@ -63,15 +65,16 @@ pub(super) fn find(line: &[u8], mapping: &Tables, edits: &mut Vec<Edit>) -> Vec<
             edits.extend(mac(line, without_label(line, part, b'-'), b'-', mapping));
         }
     }
-    bare
+    ambiguous
 }
 
 /// Loopback, multicast, netmasks and the like identify nobody.
-pub(super) fn is_the_same_anywhere(address: Ipv4Addr) -> bool {
+pub(super) fn identifies_nobody(address: Ipv4Addr) -> bool {
     matches!(address.octets()[0], 0 | 127 | 224..=239 | 255) || address.is_link_local()
 }
 
-/// Global, unique local and link-local: this leaves out names in C++ such as `face::add`.
+/// Whether the address is global, unique local or link-local. This rules out C++ names such as
+/// `face::add`.
 pub(super) fn is_assigned(address: Ipv6Addr) -> bool {
     matches!(address.segments()[0], 0x2000..=0x3fff | 0xfc00..=0xfebf)
 }
@@ -88,7 +91,7 @@ fn ipv4(line: &[u8], run: Range<usize>) -> Option<(Range<usize>, Ipv4Addr)> {
         .parse()
         .ok()?;
     let glued = !starts_word(line, range.start) || at(line, range.end).is_ascii_alphabetic();
-    (!glued && !is_the_same_anywhere(address)).then_some((range, address))
+    (!glued && !identifies_nobody(address)).then_some((range, address))
 }
 
 fn ipv6(line: &[u8], range: Range<usize>, mapping: &Tables) -> Option<Edit> {
@@ -98,25 +101,26 @@ fn ipv6(line: &[u8], range: Range<usize>, mapping: &Tables) -> Option<Edit> {
         .then(|| Edit::replace(range, mapping.ip(address.into())))
 }
 
-/// Six pairs for Ethernet, twenty for InfiniBand, fourteen in a firewall's log.
-fn mac(line: &[u8], range: Range<usize>, joint: u8, mapping: &Tables) -> Option<Edit> {
+/// A MAC address has six pairs of digits for Ethernet and twenty for InfiniBand. A firewall's log
+/// has fourteen.
+fn mac(line: &[u8], range: Range<usize>, separator: u8, mapping: &Tables) -> Option<Edit> {
     let text = &line[range.clone()];
     let paired = || {
-        text.split(|&byte| byte == joint)
+        text.split(|&byte| byte == separator)
             .all(|pair| pair.len() == 2)
     };
-    let specific = || text.iter().any(|&b| b != joint && !b"0fF".contains(&b));
+    let specific = || text.iter().any(|&b| b != separator && !b"0fF".contains(&b));
     let stand_in = (matches!(text.len(), 17 | 41 | 59) && paired() && specific())
         .then(|| mapping.mac(&String::from_utf8_lossy(text)))?;
     Some(Edit::replace(range, stand_in))
 }
 
-/// Leaves out the end of a label, as in `hwaddr:` or `mac:`, and punctuation after the address.
-fn without_label(line: &[u8], run: Range<usize>, joint: u8) -> Range<usize> {
+/// Trims the end of a label such as `hwaddr:` or `mac:`, and punctuation after the address.
+fn without_label(line: &[u8], run: Range<usize>, separator: u8) -> Range<usize> {
     let mut start = run.start;
-    if !starts_word(line, start) || (line[start] == joint && line[start + 1] != joint) {
-        start = run.end.min(skip(line, start, |byte| byte != joint) + 1);
+    if !starts_word(line, start) || (line[start] == separator && line[start + 1] != separator) {
+        start = run.end.min(skip(line, start, |byte| byte != separator) + 1);
     }
-    let trailing = line[run.end - 1] == joint && line[run.end - 2] != joint;
+    let trailing = line[run.end - 1] == separator && line[run.end - 2] != separator;
     start..start.max(run.end - usize::from(trailing))
 }

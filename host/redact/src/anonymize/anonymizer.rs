@@ -30,28 +30,29 @@ impl Anonymizer {
     pub fn of_cluster(node_names: &[String], server: &str, context: Option<&str>) -> Anonymizer {
         let state = Arc::new(State::new(node_names, &cluster::names(server, context)));
         let anonymizer = Anonymizer { state };
-        // In a URL, even an address that looks like a version is known for what it is.
+        // Register the server's address now. Inside a URL it cannot be mistaken for a version.
         anonymizer.text(server);
         anonymizer
     }
 
-    /// Keeps the names of a namespace and of its pods, as if it were one of the platform's.
+    /// Leaves a namespace and its pods unchanged, like the platform's own namespaces.
     pub fn keep_namespace(&self, namespace: &str) {
         self.state
-            .learn(|learnt| learnt.tenants.keep_namespace(namespace));
+            .learn(|learned| learned.tenants.keep_namespace(namespace));
     }
 
     /// Replaces a path of the local machine from now on, unless it is as general as `/tmp`.
     pub fn learn_local_path(&self, path: &str) {
         let path = path.trim_end_matches('/');
-        if paths::is_telling(path) {
-            self.state.learn(|learnt| learnt.add(path, Kind::Path));
+        if paths::is_identifying(path) {
+            self.state.learn(|learned| learned.add(path, Kind::Path));
         }
     }
 
-    /// Reads a file, plain or gzip, before any is rewritten. Tenants' names, serial numbers, and
-    /// some addresses and domains are recognised only by what is around them; once learnt they
-    /// are replaced everywhere.
+    /// Learns names from a file, plain or gzip. Call this for every file before rewriting any.
+    ///
+    /// Tenants' names, serial numbers, and some addresses and domains can be recognized only by
+    /// their context. Once learned, they are replaced everywhere.
     pub fn learn(&self, mut reader: impl Read) -> io::Result<()> {
         let mut stream =
             Stream::new(Learner::new(self.state.clone()), io::sink()).without_compression();
@@ -59,12 +60,12 @@ impl Anonymizer {
         stream.finish().map(drop)
     }
 
-    /// The new name of a file, which is also how the contents of other files will refer to it.
+    /// Returns a file's anonymized path, which matches how other anonymized files refer to it.
     pub fn path(&self, path: &str) -> String {
         self.text(path).into_owned()
     }
 
-    /// Replaces within keys and strings, and counts the replacements.
+    /// Anonymizes keys and strings in place, and returns the number of replacements.
     pub fn object(&self, object: &mut Value) -> u64 {
         match object {
             Value::String(text) => self.replace(text),
@@ -89,12 +90,14 @@ impl Anonymizer {
         edit_text(self.replacer(), text).0
     }
 
-    /// Also drops what it cannot inspect, and names that in the report.
+    /// Returns a writer that anonymizes. It drops content that it cannot inspect, and lists that in
+    /// its report.
     pub fn stream<W: Write>(&self, output: W) -> Stream<W> {
         Stream::new(self.replacer(), output)
     }
 
-    /// Everything replaced so far. It undoes the anonymization, so keep it out of the bundle.
+    /// Returns all replacements so far. They undo the anonymization, so keep them out of the
+    /// bundle.
     pub fn mapping(&self) -> Mapping {
         self.state.mapping.read().clone()
     }

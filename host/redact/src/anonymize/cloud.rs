@@ -1,4 +1,4 @@
-//! What names a customer of a cloud: accounts, subscriptions, projects, tenancies and their
+//! Finds what identifies a cloud customer: accounts, subscriptions, projects, tenancies and their
 //! resources.
 
 use std::ops::Range;
@@ -9,7 +9,8 @@ use regex::bytes::Regex;
 use crate::edit::MASK;
 use crate::text::is_one_of;
 
-/// Every group is an identifier. Case is ignored, and [`PARTS`] has the words in capitals.
+/// Every capture group is an identifier. Case is ignored, and the words in capitals are
+/// placeholders that [`PARTS`] defines.
 const PATTERNS: [&str; 21] = [
     // AWS
     r"arn:aws[a-z-]*:[a-z0-9-]+:[a-z0-9-]*:(\d{12})(?::[a-z-]+[/:](?:[\w.+=-]+/)*(NAME))?",
@@ -39,23 +40,24 @@ const PATTERNS: [&str; 21] = [
     r"ibm://([0-9a-f]{32})/",
 ];
 
-/// Upper bounds on lengths are left out, since they multiply the states of the search.
+/// The placeholders in [`PATTERNS`]. They have no upper bounds on length, which would multiply the
+/// regex's states.
 const PARTS: [(&str, &str); 4] = [
-    // Between a key and its value, also in the two fields of an environment variable.
+    // What separates a key from its value, including the `name` and `value` of a variable in JSON.
     ("IS", r#"[\\"']*(?:[:=]|,\\*"value\\*":)[ \t\\"']*"#),
     ("GUID", "[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"),
     ("PROJECT", "[a-z0-9][a-z0-9-]{4,}[a-z0-9]"),
     ("NAME", r"[a-z0-9](?:[\w.-]*[a-z0-9])?"),
 ];
 
-/// These say what software runs, or are no values.
+/// Public projects and non-values such as `null`, which identify nobody.
 const PUBLIC: &str = "cloud-provider-vsphere cos-cloud distroless etcd-development false \
     gke-release gke-release-staging google-containers google-samples k8s-artifacts-prod \
     kubebuilder none null projectsigstore true";
 
 static EACH: LazyLock<Vec<Regex>> = LazyLock::new(|| PATTERNS.map(regex).into());
 
-/// One search spares most lines all the others.
+/// All patterns in one regex, which rules out most lines with a single search.
 static ANY: LazyLock<Regex> = LazyLock::new(|| regex(&PATTERNS.join("|")));
 
 fn regex(pattern: &str) -> Regex {

@@ -1,4 +1,4 @@
-//! Addresses that are written with dashes to fit a host name, as in `10-244-1-7.team.pod`.
+//! Finds addresses that are written with dashes to fit a host name, as in `10-244-1-7.team.pod`.
 
 use std::net::{Ipv4Addr, Ipv6Addr};
 use std::ops::Range;
@@ -6,13 +6,14 @@ use std::sync::LazyLock;
 
 use regex::bytes::Regex;
 
-use super::addresses::{is_assigned, is_the_same_anywhere};
+use super::addresses::{identifies_nobody, is_assigned};
 use super::mapping::Tables;
 use crate::edit::Edit;
 use crate::text::{at, before, runs, starts_word};
 
-/// Few lines have one of these, and they are much faster to look for than the addresses.
-static SIGNS: LazyLock<Regex> = LazyLock::new(|| regex(r"-\d+-\d+-\d|\.(?:pod|svc|nip|sslip)\b"));
+/// A quick test that rules out most lines before the slower patterns run.
+static PREFILTER: LazyLock<Regex> =
+    LazyLock::new(|| regex(r"-\d+-\d+-\d|\.(?:pod|svc|nip|sslip)\b"));
 
 static NUMBERS: LazyLock<Regex> = LazyLock::new(|| regex(r"\d+(?:-\d+){3,}"));
 
@@ -33,7 +34,7 @@ fn regex(pattern: &str) -> Regex {
 /// Each address gets the stand-in of its usual form, with dashes.
 pub(super) fn find(line: &[u8], mapping: &Tables) -> Vec<Edit> {
     let mut edits = Vec::new();
-    if !SIGNS.is_match(line) {
+    if !PREFILTER.is_match(line) {
         return edits;
     }
     for numbers in NUMBERS.find_iter(line) {
@@ -70,12 +71,12 @@ fn ipv4(line: &[u8], run: Range<usize>, mapping: &Tables) -> Option<Edit> {
         let range = four[0].start..four[3].end;
         let dotted = String::from_utf8_lossy(&line[range.clone()]).replace('-', ".");
         let address: Ipv4Addr = dotted.parse().ok()?;
-        // Among more numbers, as in a date with a time, four of them prove nothing.
+        // Four numbers in a longer series, such as a date with a time, need other evidence.
         let is_address = prefix_start(line, range.start).is_some()
             || DNS_SUFFIX.is_match(&line[range.end..])
             || (numbers.len() == 4 && address.is_private())
             || mapping.read().ips.contains_key(&dotted);
-        (is_address && !is_the_same_anywhere(address))
+        (is_address && !identifies_nobody(address))
             .then(|| Edit::replace(range, mapping.ip(address.into()).replace('.', "-")))
     })
 }

@@ -1,4 +1,4 @@
-//! Host and domain names, told apart from file names, API groups and Go identifiers.
+//! Finds host and domain names, and tells them from file names, API groups and Go identifiers.
 
 use std::ops::Range;
 
@@ -8,15 +8,17 @@ use super::mapping::Tables;
 use crate::edit::Edit;
 use crate::text::{after_escape, at, before, is_one_of, skip, skip_back};
 
-/// Endings that are seldom anything else. `sh`, `py`, `so`, `rs`, `in` and the like are missing.
+/// Top-level domains that are seldom anything else. Those that are also file extensions, such as
+/// `sh`, `py`, `so`, `rs` and `in`, are left out.
 const ENDINGS: &str = "ai at au be biz br ca ch cloud cn co com corp cz de dev dk edu es eu fi fr \
     gov hk ie il internal intra intranet invalid io it jp kr lan local localdomain mil net nl no \
     nz org ru se sg tech tw uk us xyz za";
 
-/// Endings that name a host only with three labels or more, unlike `rc.local` or `sys.net`.
+/// These endings count only in a name of three or more labels, so `rc.local` is not a host.
 const WEAK_ENDINGS: &str = "at be ca co dev es internal it local no se us";
 
-/// `edits` holds the nodes and addresses that host names in this line may start with.
+/// Adds edits for private domains. `edits` must already hold this line's nodes and dashed
+/// addresses, since a host name may start with one.
 pub(super) fn find(line: &[u8], mapping: &Tables, edits: &mut Vec<Edit>) {
     let nodes: Vec<_> = edits.iter().map(|edit| edit.range.clone()).collect();
     for run in dotted_words(line) {
@@ -36,7 +38,7 @@ pub(super) fn find(line: &[u8], mapping: &Tables, edits: &mut Vec<Edit>) {
     }
 }
 
-/// The words that have a letter after a dot.
+/// Returns the words that have a letter after a dot.
 fn dotted_words(line: &[u8]) -> impl Iterator<Item = Range<usize>> {
     let is_part = |byte: u8| byte.is_ascii_alphanumeric() || matches!(byte, b'.' | b'-');
     let mut end = 0;
@@ -49,7 +51,7 @@ fn dotted_words(line: &[u8]) -> impl Iterator<Item = Range<usize>> {
     })
 }
 
-/// The part of a dotted word that is a private host name; a file's extension may follow it.
+/// Returns the part of a dotted word that is a private host name, without any file extension.
 fn host_in(line: &[u8], run: Range<usize>, mapping: &Tables) -> Option<Range<usize>> {
     // `%40` is an `@` in a URL.
     let escape = before(line, run.start) == b'%' && line[run.start..].starts_with(b"40");

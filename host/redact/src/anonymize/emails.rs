@@ -1,4 +1,4 @@
-//! The user in an e-mail address, told apart from systemd's units and Go's module versions.
+//! Finds e-mail addresses, and tells them from systemd's units and Go's module versions.
 
 use std::ops::Range;
 
@@ -6,10 +6,10 @@ use super::host_names;
 use crate::edit::MASK;
 use crate::text::{after_escape, at, is_one_of, skip, skip_back};
 
-/// `getty@tty1.service` is no address.
+/// systemd's unit types. `getty@tty1.service` is not an e-mail address.
 const UNIT_TYPES: &str = "automount device mount path scope service slice socket swap target timer";
 
-/// At a public project's domain these are no persons.
+/// At a public project's domain, these users are roles and not people, so they are kept.
 const ROLES: &str = "git info linux-bugs noreply security support";
 
 pub(super) struct Email<'a> {
@@ -17,7 +17,7 @@ pub(super) struct Email<'a> {
     pub(super) domain: &'a str,
 }
 
-/// Also finds those in URLs, where `%40` stands for `@`.
+/// Finds the addresses in a line, including those in URLs, where `%40` stands for `@`.
 pub(super) fn find(line: &[u8]) -> impl Iterator<Item = Email<'_>> {
     memchr::memchr2_iter(b'@', b'%', line).filter_map(|sign| match &line[sign..] {
         [b'@', ..] => around(line, sign..sign + 1),
@@ -26,6 +26,7 @@ pub(super) fn find(line: &[u8]) -> impl Iterator<Item = Email<'_>> {
     })
 }
 
+/// Returns the address around the `@` or `%40` at `sign`, if there is one.
 pub(super) fn around(line: &[u8], sign: Range<usize>) -> Option<Email<'_>> {
     let in_user = |byte: u8| byte.is_ascii_alphanumeric() || b"._+-".contains(&byte);
     let start = after_escape(line, skip_back(line, sign.start, in_user));

@@ -2,7 +2,7 @@
 
 use crate::text::is_one_of;
 
-/// They say what software runs, not who runs it.
+/// Domains of public projects. They show what software runs, not who runs it, so they are kept.
 const PUBLIC: &str = "apache.org cert-manager.io cilium.io cluster.local cncf.io containerd.io \
     coreos.com cri-o.io debian.org docker.com docker.io freedesktop.org gcr.io ghcr.io github.com \
     gke.io gnu.org go.dev golang.org google.com googleapis.com huggingface.co istio.io k3s.io \
@@ -21,7 +21,7 @@ pub(super) fn is_public(host: &str) -> bool {
     is_one_of(&host.as_bytes()[second_level..], PUBLIC)
 }
 
-/// A file may be named after a host.
+/// Strips file extensions, since a file may be named after a host.
 pub(super) fn without_extensions(word: &str) -> &str {
     match word.rsplit_once('.') {
         Some((rest, last)) if is_one_of(last.as_bytes(), EXTENSIONS) => without_extensions(rest),

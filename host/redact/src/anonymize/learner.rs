@@ -1,4 +1,4 @@
-//! The first pass over a file, which edits nothing and finds out what there is to replace.
+//! The first pass over a file, which learns what to replace and edits nothing.
 
 use std::sync::{Arc, LazyLock};
 
@@ -11,14 +11,14 @@ use super::vocabulary::is_distinctive;
 use super::{addresses, cloud, emails, host_names, serials};
 use crate::edit::{Edit, Editor, Piece};
 
-/// The first of the two lines that YAML gives an environment variable.
+/// Matches the `name:` line of an environment variable in YAML. Its value is on the next line.
 static VARIABLE: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"(?-u)^ *- name: [A-Z]\w*$").expect("the pattern is valid"));
 
 pub(super) struct Learner {
     state: Arc<State>,
     tenants: Scanner,
-    /// The line before, if it named a variable.
+    /// The previous line, if it named a variable.
     variable: Option<Vec<u8>>,
 }
 
@@ -36,17 +36,19 @@ impl Learner {
         let add = |name: &[u8], kind| {
             let name = String::from_utf8_lossy(name).to_ascii_lowercase();
             if is_distinctive(&name) {
-                self.state.learn(|learnt| learnt.add(&name, kind));
+                self.state.learn(|learned| learned.add(&name, kind));
             }
         };
         self.state.find_hosts(line, edits);
-        // Whether a bare one is an address is decided when all versions are known.
+        // Ambiguous addresses are ignored here. The second pass decides, when all versions are
+        // known.
         addresses::find(line, mapping, edits);
         serials::learn(line, mapping);
         for id in cloud::find(line) {
             add(&line[id], Kind::Cloud);
         }
-        // The kernel's log names its authors, whose names may be anything.
+        // Skip addresses at public projects. The kernel's log names its authors, and their user
+        // names may be ordinary words.
         for email in emails::find(line).filter(|email| !host_names::is_public(email.domain)) {
             add(&line[email.user], Kind::User);
         }
@@ -64,9 +66,9 @@ impl Editor for Learner {
         }
         self.variable = VARIABLE.is_match(line).then(|| line.to_vec());
 
-        let sightings = self.tenants.scan(line);
-        if !sightings.is_empty() {
-            self.state.learn(|learnt| learnt.tenants.extend(sightings));
+        let mentions = self.tenants.scan(line);
+        if !mentions.is_empty() {
+            self.state.learn(|learned| learned.tenants.extend(mentions));
         }
     }
 

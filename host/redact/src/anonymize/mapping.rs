@@ -7,13 +7,13 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use parking_lot::{RwLock, RwLockReadGuard};
 use serde::{Deserialize, Serialize};
 
-/// Reserved, and with room for more addresses than any cluster has.
+/// A reserved range, with room for more addresses than any cluster has.
 const IPV4_STAND_INS: Ipv4Addr = Ipv4Addr::new(240, 0, 0, 0);
 
-/// Reserved for documentation.
+/// The range that is reserved for documentation.
 const IPV6_STAND_INS: Ipv6Addr = Ipv6Addr::new(0x2001, 0xdb8, 0, 0, 0, 0, 0, 0);
 
-/// Each original with its stand-in.
+/// Maps each original to its stand-in, with one table for each kind.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Mapping {
     pub nodes: BTreeMap<String, String>,
@@ -34,7 +34,7 @@ pub struct Mapping {
     /// Accounts, subscriptions, projects, tenancies and their resources.
     #[serde(default)]
     pub cloud_ids: BTreeMap<String, String>,
-    /// The users of e-mail addresses.
+    /// The part before the `@` of e-mail addresses.
     #[serde(default)]
     pub users: BTreeMap<String, String>,
     /// Paths on the machine that ran `gather`.
@@ -42,7 +42,7 @@ pub struct Mapping {
     pub paths: BTreeMap<String, String>,
 }
 
-/// A name of several kinds gets the stand-in of the first.
+/// The kind of a learned name. A name of several kinds gets the stand-in of the one listed first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Kind {
     Namespace,
@@ -54,12 +54,13 @@ pub(super) enum Kind {
     Path,
 }
 
-/// The mapping while it grows. It is locked for each look-up, not for each line, so that many
-/// files can be anonymized at once.
+/// The mapping, shared between threads. It is locked for each look-up, not for each line, so that
+/// many files can be anonymized at once.
 #[derive(Default)]
 pub(super) struct Tables {
     mapping: RwLock<Mapping>,
-    /// A bit for each length that a serial number has, which spares most words a look-up.
+    /// Has a bit set for the length of each known serial number, so that most words need no
+    /// look-up.
     serial_lengths: AtomicU64,
     /// Versions that could be read as addresses.
     versions: RwLock<HashSet<Ipv4Addr>>,
@@ -173,7 +174,7 @@ impl Tables {
     }
 }
 
-/// A number stays a number, since JSON may hold it without quotes.
+/// A number needs a numeric stand-in, since JSON may hold it without quotes.
 fn is_number(text: &str) -> bool {
     text.bytes().all(|byte| byte.is_ascii_digit())
 }

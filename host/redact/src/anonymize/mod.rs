@@ -1,4 +1,8 @@
-//! Replaces what identifies a site with stand-ins, the same ones everywhere.
+//! Replaces what identifies a site with stand-ins such as `anon-node-0001`. The same original gets
+//! the same stand-in in every file.
+//!
+//! There are two passes. `learner` reads all files to find names, and `replacer` then rewrites
+//! them. Most other modules each recognize one kind of identity.
 
 mod addresses;
 mod anonymizer;

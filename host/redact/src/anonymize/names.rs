@@ -1,4 +1,4 @@
-//! Names that have no shape of their own. Once they are learnt they are found in any text.
+//! Finds learned names in any text. Unlike addresses, they cannot be recognized by their form.
 
 use std::collections::BTreeMap;
 
@@ -6,19 +6,19 @@ use aho_corasick::AhoCorasick;
 
 use super::mapping::{Kind, Tables};
 use super::paths;
-use super::tenants::{Places, Sightings};
+use super::tenants::{Mentions, NameContext};
 use super::vocabulary::is_distinctive;
 use crate::edit::Edit;
 use crate::text::{at, starts_word};
 
-/// What has been learnt so far.
+/// The names that the first pass has found so far.
 #[derive(Default)]
-pub(super) struct Learnt {
-    pub(super) tenants: Sightings,
+pub(super) struct LearnedNames {
+    pub(super) tenants: Mentions,
     others: BTreeMap<String, Kind>,
 }
 
-impl Learnt {
+impl LearnedNames {
     pub(super) fn add(&mut self, name: &str, kind: Kind) {
         add(&mut self.others, name, kind);
     }
@@ -29,11 +29,11 @@ fn add(names: &mut BTreeMap<String, Kind>, name: &str, kind: Kind) {
     *known = kind.min(*known);
 }
 
-pub(super) struct Names {
+pub(super) struct NameFinder {
     finder: AhoCorasick,
-    /// In the order of the finder's patterns.
+    /// One entry for each of the finder's patterns, in the same order.
     names: Vec<Name>,
-    places: Places,
+    context: NameContext,
 }
 
 struct Name {
@@ -42,10 +42,10 @@ struct Name {
     stand_in: String,
 }
 
-impl Names {
-    pub(super) fn new(learnt: &Learnt, mapping: &Tables) -> Names {
-        let mut kinds = learnt.others.clone();
-        for (name, kind) in learnt.tenants.names() {
+impl NameFinder {
+    pub(super) fn new(learned: &LearnedNames, mapping: &Tables) -> NameFinder {
+        let mut kinds = learned.others.clone();
+        for (name, kind) in learned.tenants.names() {
             add(&mut kinds, name, kind);
         }
         let finder = AhoCorasick::builder()
@@ -57,10 +57,10 @@ impl Names {
             is_distinctive: is_distinctive(text),
             stand_in: mapping.name(text, kind),
         };
-        Names {
+        NameFinder {
             finder,
             names: kinds.iter().map(name).collect(),
-            places: learnt.tenants.places(),
+            context: learned.tenants.context(),
         }
     }
 
@@ -85,8 +85,8 @@ impl Names {
                 // Kubernetes has no capitals in names, so `Falcon` is not the namespace `falcon`.
                 _ if line[range.clone()].iter().any(u8::is_ascii_uppercase) => false,
                 _ if name.is_distinctive => true,
-                Kind::Namespace => self.places.is_namespace(line, range.clone()),
-                _ => self.places.is_pod(line, range.clone()),
+                Kind::Namespace => self.context.is_namespace(line, range.clone()),
+                _ => self.context.is_pod(line, range.clone()),
             };
             if is_meant {
                 edits.push(Edit::replace(range, name.stand_in.clone()));

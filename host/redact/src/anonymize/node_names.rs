@@ -6,7 +6,8 @@ use regex::bytes::Regex;
 
 const NAME: &str = "([a-z0-9](?:[a-z0-9.-]*[a-z0-9])?)";
 
-/// A pod's node in YAML, in `kubectl describe` and in JSON, and a node's host name label.
+/// Patterns for any file: a pod's node in YAML, `kubectl describe` and JSON, and a node's host name
+/// label.
 const ANYWHERE: [&str; 4] = [
     r#"^[ -]*(?:nodeName|nominatedNodeName): "?NAME"?\s*$"#,
     r"^Node: +NAME(?:/\S*)?\s*$",
@@ -14,14 +15,15 @@ const ANYWHERE: [&str; 4] = [
     r#"kubernetes\.io/hostname(?:=|: "?)NAME(?:[\s",]|$)"#,
 ];
 
-/// In a file about nodes: a row of a table, a heading, or the start of a description.
+/// Patterns for files about nodes: a table's row, a heading, or the start of a description.
 const OF_NODES: [&str; 2] = [r"^NAME(?:\s*$|  )", r"^Name: +NAME\s*$"];
 
 /// Finds the names to give to [`Anonymizer::new`](crate::Anonymizer::new).
 pub struct NodeNames(&'static Regex);
 
 impl NodeNames {
-    /// A file such as `gpu_nodes.status` is taken for kubectl's output about nodes.
+    /// Chooses the patterns by the file's name. One such as `gpu_nodes.status` is read as kubectl's
+    /// output about nodes.
     pub fn in_file(path: &str) -> NodeNames {
         static PLAIN: LazyLock<Regex> = LazyLock::new(|| any_of(&ANYWHERE));
         static ABOUT_NODES: LazyLock<Regex> =

@@ -1,4 +1,4 @@
-//! Node names, wherever they stand as words: also within pod names and file names.
+//! Finds known node names as whole words, including within pod names and file names.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::net::IpAddr;
@@ -17,7 +17,7 @@ pub(super) struct Nodes {
 }
 
 impl Nodes {
-    /// `others` are further names, each with what gives its stand-in.
+    /// `others` are further names to replace, each with the function that makes its stand-in.
     pub(super) fn new(names: &[String], others: &[(&str, StandIn)], mapping: &Tables) -> Nodes {
         // A host name label often holds the short form of a node's name.
         let dotted = names.iter().filter(|name| name.parse::<IpAddr>().is_err());
@@ -58,7 +58,7 @@ impl Nodes {
         for found in self.names.find_overlapping_iter(line) {
             let whole =
                 starts_word(line, found.start()) && !at(line, found.end()).is_ascii_alphanumeric();
-            // Beside a node called gpu-1, GPU-1 is still a device.
+            // Even if a node is called gpu-1, GPU-1 is a device.
             if whole && !line[found.range()].starts_with(b"GPU") {
                 let stand_in = self.stand_ins[found.pattern().as_usize()].clone();
                 edits.push(Edit::replace(found.range(), stand_in));

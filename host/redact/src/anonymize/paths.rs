@@ -3,11 +3,12 @@
 use super::vocabulary::is_distinctive;
 use crate::text::{at, before, is_one_of, starts_word};
 
-/// Nodes have these folders too, so a path of common words in one of them may be evidence.
+/// Nodes have these folders too, so a path of common words below one may be evidence from a node.
 const SYSTEM_FOLDERS: &str = "bin dev etc lib opt proc run sbin sys usr var";
 
-/// False for `/tmp` or `/run/nvidia/driver`, which tell nothing and also occur in evidence.
-pub(super) fn is_telling(path: &str) -> bool {
+/// Whether a path may identify the user. `/tmp` and `/run/nvidia/driver` do not, and they also
+/// occur in evidence.
+pub(super) fn is_identifying(path: &str) -> bool {
     let top = path.trim_start_matches('/').split_once('/');
     !path.starts_with("/anon-path-")
         && (is_distinctive(path)

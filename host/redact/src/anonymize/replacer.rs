@@ -3,14 +3,14 @@
 use std::sync::Arc;
 
 use super::mapping::Kind;
-use super::names::Names;
+use super::names::NameFinder;
 use super::state::State;
 use super::{addresses, cloud, emails, serials};
 use crate::edit::{Edit, Editor, Piece};
 
 pub(super) struct Replacer {
     state: Arc<State>,
-    names: Arc<Names>,
+    names: Arc<NameFinder>,
 }
 
 impl Replacer {
@@ -21,12 +21,12 @@ impl Replacer {
 }
 
 impl Editor for Replacer {
-    /// Of two edits of the same text, the first counts.
+    /// The order of the rules matters: of two edits of the same range, the first wins.
     fn edit(&mut self, piece: Piece<'_>, edits: &mut Vec<Edit>) {
         let (line, mapping) = (piece.bytes, &self.state.mapping);
         self.state.find_hosts(line, edits);
-        let bare = addresses::find(line, mapping, edits);
-        edits.extend(bare.into_iter().filter_map(|bare| bare.edit(mapping)));
+        let ambiguous = addresses::find(line, mapping, edits);
+        edits.extend(ambiguous.into_iter().filter_map(|it| it.edit(mapping)));
         edits.extend(serials::learn(line, mapping));
         serials::find(line, mapping, edits);
         self.names.find(line, edits);

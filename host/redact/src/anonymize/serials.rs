@@ -1,4 +1,5 @@
-//! Serial numbers and other identifiers of machines. They have no form, so a label must name them.
+//! Finds serial numbers and other identifiers of machines. They have no fixed form, so each is
+//! first learned from a label such as `Serial Number:`.
 
 use std::sync::LazyLock;
 
@@ -8,7 +9,7 @@ use super::mapping::Tables;
 use crate::edit::Edit;
 use crate::text::runs;
 
-/// Anything shorter would be replaced where it is only a number.
+/// A shorter serial number would also match unrelated numbers.
 const SHORTEST: usize = 6;
 
 static LABELLED: LazyLock<Regex> = LazyLock::new(|| {
@@ -22,8 +23,9 @@ static LABELLED: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(pattern).expect("the pattern is valid")
 });
 
-/// What `lspci -vv` and `ibv_devinfo` print. Mellanox cards have a UUID in the vendor's field `V3`
-/// and repeat their serial number in `VU`. These values are replaced whatever their form.
+/// Matches what `lspci -vv` and `ibv_devinfo` print. Mellanox cards have a UUID in the vendor's
+/// field `V3` and repeat their serial number in `VU`. These values are replaced whatever their
+/// form.
 static OF_CARDS: LazyLock<Regex> = LazyLock::new(|| {
     let pattern = r#"(?x-u)
           Device\ Serial\ Number\ ((?:[[:xdigit:]]{2}-){7}[[:xdigit:]]{2})
@@ -34,7 +36,7 @@ static OF_CARDS: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(pattern).expect("the pattern is valid")
 });
 
-/// Not `Unknown`, `00000000`, or a stand-in.
+/// Rejects `Unknown`, `00000000` and our own stand-ins.
 fn is_specific(serial: &str) -> bool {
     serial.bytes().any(|byte| matches!(byte, b'1'..=b'9')) && !serial.starts_with("anon-")
 }
@@ -51,7 +53,8 @@ fn of_cards(line: &[u8], mapping: &Tables) -> Vec<Edit> {
     OF_CARDS.captures_iter(line).filter_map(edit).collect()
 }
 
-/// Gives the edits for serial numbers that [`find`] would not recognise again.
+/// Learns the labelled serial numbers in a line. Returns edits for those of cards, whose form
+/// [`find`] may not recognize.
 pub(super) fn learn(line: &[u8], mapping: &Tables) -> Vec<Edit> {
     let edits = of_cards(line, mapping);
     if !LABELLED.is_match(line) {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 
 use super::mapping::Tables;
-use super::names::{Learnt, Names};
+use super::names::{LearnedNames, NameFinder};
 use super::nodes::{Nodes, StandIn};
 use super::{dashed, domains};
 use crate::edit::Edit;
@@ -18,9 +18,9 @@ pub(super) struct State {
 
 #[derive(Default)]
 struct CachedNames {
-    learnt: Learnt,
-    /// This is built from `learnt` on first use, and again after `learnt` has changed.
-    finder: Option<Arc<Names>>,
+    learned: LearnedNames,
+    /// This is built from `learned` on first use, and again after `learned` has changed.
+    finder: Option<Arc<NameFinder>>,
 }
 
 impl State {
@@ -34,23 +34,25 @@ impl State {
         }
     }
 
-    pub(super) fn learn(&self, change: impl FnOnce(&mut Learnt)) {
+    pub(super) fn learn(&self, change: impl FnOnce(&mut LearnedNames)) {
         let mut names = self.names.lock();
-        change(&mut names.learnt);
+        change(&mut names.learned);
         names.finder = None;
     }
 
     /// Returns a finder for the names learned so far.
-    pub(super) fn name_finder(&self) -> Arc<Names> {
-        let CachedNames { learnt, finder } = &mut *self.names.lock();
-        let finder = finder.get_or_insert_with(|| Arc::new(Names::new(learnt, &self.mapping)));
+    pub(super) fn name_finder(&self) -> Arc<NameFinder> {
+        let CachedNames { learned, finder } = &mut *self.names.lock();
+        let finder =
+            finder.get_or_insert_with(|| Arc::new(NameFinder::new(learned, &self.mapping)));
         finder.clone()
     }
 
     /// Finds nodes, domains, and the addresses within host names.
     pub(super) fn find_hosts(&self, line: &[u8], edits: &mut Vec<Edit>) {
         self.nodes.find(line, edits);
-        // An address further into a private host name goes with the rest of that name.
+        // An address at the start of a host name gets its own stand-in. One further in is replaced
+        // along with the domain, so its edit must come later.
         let (leading, inner): (Vec<_>, Vec<_>) = dashed::find(line, &self.mapping)
             .into_iter()
             .partition(|edit| dashed::starts_host(line, edit.range.start));

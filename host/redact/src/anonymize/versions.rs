@@ -8,11 +8,11 @@ use crate::text::{at, before, is_one_of, runs, skip, skip_back};
 const ADDRESS_LABELS: &str = "addr address addresses client dns dst endpoint from gateway host \
     inet ip ips nameserver peer server src tcp udp via";
 
-/// These make a version only of the number that follows them directly.
+/// These words mark a version only if the number follows them directly.
 const VERSION_LABELS: &str = "bios bmc cuda driver firmware fw kernel linux release rev revision \
     so tag v vbios ver";
 
-/// These do so from anywhere in a longer name, such as `nvidia-cublas-cu12`.
+/// These words mark a version from anywhere in a package's name, such as `nvidia-cublas-cu12`.
 const PACKAGE_WORDS: &str = "cublas cudart cudnn cufft cufile cupti curand cusolver cusparse \
     nccl npp nvjitlink nvjpeg nvrtc ofed tensorrt version";
 
@@ -21,12 +21,12 @@ const HIGH: u8 = 32;
 
 pub(super) enum Reading {
     Address,
-    /// It is labelled as a version.
+    /// The number is labelled as a version.
     Version,
-    /// It is written as packages and images write versions.
+    /// The number is written the way packages and images write versions.
     LikeVersion,
-    /// Nothing around it tells.
-    Bare,
+    /// The context does not say which it is.
+    Ambiguous,
 }
 
 pub(super) fn read(line: &[u8], range: Range<usize>, address: Ipv4Addr) -> Reading {
@@ -51,11 +51,11 @@ pub(super) fn read(line: &[u8], range: Range<usize>, address: Ipv4Addr) -> Readi
     } else if is_packaged(line, range) || (second < HIGH && (third == 0 || fourth == 0)) {
         Reading::LikeVersion
     } else {
-        Reading::Bare
+        Reading::Ambiguous
     }
 }
 
-/// The word before a value, in lower case.
+/// Returns the word before a value, in lower case.
 fn label_before(line: &[u8], value: usize) -> Vec<u8> {
     let end = skip_back(line, value, is_separator);
     line[skip_back(line, end, |byte| byte.is_ascii_alphabetic())..end].to_ascii_lowercase()
@@ -74,7 +74,8 @@ fn follows_package(line: &[u8], value: usize) -> bool {
     })
 }
 
-/// As in `24.10.1.1-1`, `numpy==1.2.3.4` and `repository/image:1.2.3.4`.
+/// Whether the number is written like a package's version, as in `24.10.1.1-1`, `numpy==1.2.3.4`
+/// and `repository/image:1.2.3.4`.
 fn is_packaged(line: &[u8], range: Range<usize>) -> bool {
     let after = range.end + 1;
     let next = skip(line, after, |byte| byte.is_ascii_digit() || byte == b'.');

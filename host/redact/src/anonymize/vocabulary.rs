@@ -10,10 +10,10 @@ use crate::text::is_one_of;
 static WORDS: LazyLock<HashSet<&str>> =
     LazyLock::new(|| include_str!("vocabulary.txt").split_whitespace().collect());
 
-/// These are ordinary alone, but no program prints a name such as `team-a` or `train-1`.
+/// These are ordinary words alone, but become distinctive in a name such as `team-a` or `train-1`.
 const COMMON_ALONE: &str = "demo development prod production staging team train";
 
-/// Anything shorter turns up by chance, in abbreviations and hexadecimal numbers.
+/// A shorter name turns up by chance, in abbreviations and hexadecimal numbers.
 const SHORTEST: usize = 4;
 
 /// Whether other text is unlikely to hold `name`: true of `fraud-model`, false of `gpu-test-1`.
@@ -24,7 +24,8 @@ pub(super) fn is_distinctive(name: &str) -> bool {
         && parts.any(|part| !is_common(&part.to_ascii_lowercase()))
 }
 
-/// A short number may follow the word, as in `eth0` and `h100`.
+/// Whether a part of a name is an ordinary word. A short number may follow it, as in `eth0` and
+/// `h100`.
 fn is_common(part: &str) -> bool {
     let word = part.trim_end_matches(|c: char| c.is_ascii_digit());
     let is_short_hex = part.len() <= 4 && part.bytes().all(|byte| byte.is_ascii_hexdigit());

@@ -9,11 +9,11 @@ use super::values::{is_prose, is_scheme, is_secret};
 use crate::edit::{Edit, MASK};
 use crate::text::{after_escape, at, before, contains, is_one_of, is_space, skip, skip_back};
 
-/// What follows a flag in help texts and warnings.
+/// Words that follow a flag when help text or a warning only mentions it. They are not its value.
 const AFTER_A_MENTION: &str = "and argument can cannot flag for has if in instead is must not \
     option or requires should string to via was when will with";
 
-/// What ends an error message such as `cannot read password: EOF`.
+/// Words that end an error message, as in `cannot read password: EOF`.
 const ERRORS: &str = "canceled cancelled denied empty eof expired failed forbidden incorrect \
     interrupted invalid mismatch missing timeout unauthorized";
 
@@ -40,7 +40,7 @@ impl Line<'_> {
         let line = self.bytes;
         let key_quote = Quote::at(line, name.end).map_or(0, Quote::len);
         let mut key_end = skip_colours(line, name.end + key_quote);
-        // An index, as in `environ['NAME'] = 'x'`.
+        // Skip the closing bracket of an index, as in `environ['NAME'] = 'x'`.
         if key_quote > 0 && line[key_end..].starts_with(b"] = ") {
             key_end += 1;
         }
@@ -108,7 +108,8 @@ impl Line<'_> {
                 continues: None,
             });
         }
-        // Images, hosts and source positions: `auth-token:v1`, `registry/secret:5000`.
+        // A colon with no space after it also occurs in images, hosts and source positions, such as
+        // `auth-token:v1` and `registry/secret:5000`.
         let field = !name.contains(&b'/')
             && (kind == Kind::Password || name[0].is_ascii_uppercase() || !name.contains(&b'-'));
         if colon && !spaced && !field {
@@ -121,8 +122,8 @@ impl Line<'_> {
         self.unquoted(start, kind, alone)
     }
 
-    /// An unquoted password whose end the text around it marks: the next field of a Go struct, or
-    /// the quote that closes `'NAME=value'`.
+    /// Finds an unquoted password that may contain spaces. It ends at the next field of a Go
+    /// struct, or at the quote that closes `'NAME=value'`.
     fn with_spaces(&self, name: &Range<usize>, start: usize, colon: bool) -> Option<Range<usize>> {
         let line = self.bytes;
         let previous = before(line, name.start);
@@ -134,7 +135,7 @@ impl Line<'_> {
         }
         let open = skip_back(line, name.start.checked_sub(1)?, |byte| byte == b'\\');
         let value = start..Quote::at(line, open)?.close(line, start)?;
-        // Not a message, a script or a YAML scalar that happens to start with an assignment.
+        // Reject a message, a script or a YAML scalar that merely starts with an assignment.
         let earlier = &line[..skip_back(line, open, |b| b" ,\"'\\".contains(&b))];
         let is_item = !matches!(earlier, [] | [.., b':' | b'=' | b'-'] | [.., b'-', b'c']);
         let has_more = ["=", " -", "\\n", "\",", " && "];
@@ -142,7 +143,8 @@ impl Line<'_> {
         (is_item && !has_more.iter().any(|sign| contains(text, sign))).then_some(value)
     }
 
-    /// Errors are chained with colons: `failed to get token: context deadline exceeded`.
+    /// Whether `name: word` is part of a sentence. Errors are chained with colons, as in
+    /// `failed to get token: context deadline exceeded`.
     fn reads_as_sentence(&self, name: &[u8], word: &Range<usize>, kind: Kind, leads: bool) -> bool {
         let value = &self.bytes[word.clone()];
         let next = at(self.bytes, word.end + 1);
@@ -205,7 +207,7 @@ fn is_error(word: &[u8]) -> bool {
     is_one_of(word.strip_suffix(b".").unwrap_or(word), ERRORS)
 }
 
-/// The numbers in Go's print of a byte slice: `[115 51 99 114]` or `[]byte{0x73, 0x33}`.
+/// Returns the numbers of a byte slice as Go prints it: `[115 51 99 114]` or `[]byte{0x73, 0x33}`.
 fn byte_list(line: &[u8], open: usize) -> Option<Range<usize>> {
     let openers: [&[u8]; 3] = [b"[]byte{", b"[]uint8{", b"["];
     let start = open
@@ -225,7 +227,8 @@ fn is_block_header(rest: &[u8]) -> bool {
     matches!(at(rest, 0), b'|' | b'>') && matches!(rest.get(end), None | Some(b'#'))
 }
 
-/// Lists, maps, Go's prints of them, and kubectl's `<set to the key ...>`.
+/// Whether the value is a list, a map, a Go struct, a `$(` substitution or kubectl's
+/// `<set to the key ...>`.
 fn is_structure(rest: &[u8]) -> bool {
     let starts: [&[u8]; 7] = [b"{", b"[", b"map[", b"&{", b"(*", b"$(", b"<set to "];
     let type_end = skip(rest, 1, is_name_byte);

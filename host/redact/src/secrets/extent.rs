@@ -1,4 +1,4 @@
-//! Where a value ends. A mask must cover all of it and none of the syntax around it.
+//! Finds where a value ends. A mask must cover all of the value and none of the syntax around it.
 
 use std::ops::Range;
 
@@ -10,7 +10,8 @@ use crate::text::{at, before, is_binary, is_one_of, is_space, skip, skip_back};
 pub(super) struct Quote {
     mark: u8,
     backslashes: usize,
-    /// Two inside YAML's single quotes, three for TOML's long strings.
+    /// How often the mark is written: twice inside YAML's single quotes, and three times for TOML's
+    /// multi-line strings.
     repeats: usize,
 }
 
@@ -42,7 +43,8 @@ impl Quote {
         self.backslashes + self.repeats
     }
 
-    /// Whether this mark, at `index`, rather closes a string such as `"missing password="`.
+    /// Whether the mark at `index` closes an enclosing string, as in `"missing password="`, instead
+    /// of opening a value.
     pub(super) fn closes_outer(self, line: &[u8], index: usize) -> bool {
         let after = index + self.len();
         ends_string(line, after) && (after == line.len() || line[..index].contains(&self.mark))
@@ -56,7 +58,7 @@ impl Quote {
         self.repeats == 3
     }
 
-    /// Where the closing quote begins, if it is in this line.
+    /// Returns where the closing quote begins, if it is in this line.
     pub(super) fn close(self, line: &[u8], from: usize) -> Option<usize> {
         let mut next = from;
         loop {
@@ -85,7 +87,7 @@ impl Quote {
     }
 }
 
-/// The end of an apostrophe as a shell writes it within single quotes: `'\''` or `'"'"'`.
+/// Returns the end of an apostrophe as a shell writes it within single quotes: `'\''` or `'"'"'`.
 fn shell_apostrophe(line: &[u8], index: usize) -> Option<usize> {
     if line[index] != b'\'' {
         return None;
@@ -102,7 +104,7 @@ pub(super) fn is_quote(byte: u8) -> bool {
     matches!(byte, b'"' | b'\'')
 }
 
-/// Whether what comes at `index` is what follows a string, not what starts one.
+/// Whether the text at `index` looks like what follows a string, and not like a string's content.
 fn ends_string(line: &[u8], index: usize) -> bool {
     let next_word = &line[line.len().min(index + 1)..];
     let next_word = &next_word[..skip(next_word, 0, |byte| byte.is_ascii_alphabetic())];
@@ -110,7 +112,7 @@ fn ends_string(line: &[u8], index: usize) -> bool {
     is_space(at(line, index)) || (b",:;)]}".contains(&line[index]) && json_goes_on)
 }
 
-/// An unquoted value among other text.
+/// Returns the range of an unquoted value that other text may follow.
 pub(super) fn word(line: &[u8], start: usize) -> Range<usize> {
     let mut end = start;
     while !is_space(at(line, end))
@@ -122,7 +124,7 @@ pub(super) fn word(line: &[u8], start: usize) -> Range<usize> {
     start..skip_back(line, end, |byte| b",;)]}`".contains(&byte)).max(start)
 }
 
-/// A command's argument, without its quotes.
+/// Returns the range of a command's argument, without its quotes.
 pub(super) fn argument(line: &[u8], start: usize) -> Range<usize> {
     let open = after_string_prefix(line, start);
     let Some(quote) = Quote::opening(line, open) else {
@@ -136,7 +138,7 @@ pub(super) fn argument(line: &[u8], start: usize) -> Range<usize> {
     }
 }
 
-/// Where the content of the last string ends, in a list of strings whose first one ends at `end`.
+/// Returns where the content of a list's last string ends. Its first string ends at `first_end`.
 pub(super) fn list_end(line: &[u8], quote: Quote, first_end: usize) -> usize {
     let mut end = first_end;
     while at(line, end + quote.len()) == b',' {
@@ -172,7 +174,8 @@ pub(super) fn after_string_prefix(line: &[u8], start: usize) -> usize {
     if closes { open } else { start }
 }
 
-/// The value of a field of a Go struct. It has no quotes, and ends where the next field begins.
+/// Returns the value of a Go struct's field. It has no quotes, and ends where the next field
+/// begins.
 pub(super) fn go_field(line: &[u8], start: usize, separator: u8) -> Option<Range<usize>> {
     const LONGEST: usize = 128;
     let starts_field = |index: usize| {
@@ -188,10 +191,10 @@ pub(super) fn go_field(line: &[u8], start: usize, separator: u8) -> Option<Range
     (line[end] != b'"').then_some(start..end)
 }
 
-/// An unquoted value that has the rest of the line to itself.
+/// Returns the range of an unquoted value that takes up the rest of the line.
 pub(super) fn rest_of_line(line: &[u8], start: usize) -> Range<usize> {
     let is_closer = |byte| is_space(byte) || b",]}".contains(&byte);
-    // The line may be the last of a folded string, whose end must survive.
+    // The line may be the last of a folded string, so keep its closing quote and brackets.
     let last = skip_back(line, line.len(), |byte| is_closer(byte) || is_quote(byte));
     let mut end = start;
     while end < last && !is_binary(line[end]) && !line[end..].starts_with(b" #") {
@@ -204,7 +207,8 @@ pub(super) fn rest_of_line(line: &[u8], start: usize) -> Range<usize> {
     start..skip_back(line, end, is_closer).max(start)
 }
 
-/// The index after a byte or an escape; `None` where an enclosing string or a line in it ends.
+/// Returns the index after one byte or escape, or `None` at the end of an enclosing string or of a
+/// line within it.
 fn step(line: &[u8], index: usize) -> Option<usize> {
     if let Some(end) = shell_apostrophe(line, index) {
         return Some(end);

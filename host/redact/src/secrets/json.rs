@@ -1,4 +1,5 @@
-//! Keeps masks within the strings of a JSON line, since a rule for other text may run over a quote.
+//! Keeps masks inside the strings of a JSON line. A rule written for plain text may run past a
+//! closing quote.
 
 use crate::edit::Edit;
 use crate::text::{at, is_space, skip, skip_back};

@@ -11,9 +11,9 @@ use crate::text::{at, before, contains, is_space, skip};
 /// The text being searched, which may begin with the end of the previous line.
 pub(super) struct Line<'a> {
     pub(super) bytes: &'a [u8],
-    /// Where a key stands that has the line to itself.
+    /// The offset of the line's leading key, after any indentation and list dashes.
     pub(super) key: Option<usize>,
-    /// False for a window with more to come.
+    /// This is false for a window of a long line that has more to come.
     pub(super) complete: bool,
 }
 
@@ -41,6 +41,8 @@ impl Found {
 }
 
 impl Line<'_> {
+    /// Reads the value whose quote is at `open`. `leads` says that the secret's name is the line's
+    /// leading key, so the value may continue on the next line.
     pub(super) fn quoted(
         &self,
         open: usize,
@@ -51,7 +53,7 @@ impl Line<'_> {
         let line = self.bytes;
         let start = open + quote.len();
         let (end, continues) = match quote.close(line, start) {
-            // What follows an empty value is the next key.
+            // A quoted string followed by a colon is the next key, so the value was empty.
             Some(end) if at(line, end + quote.len()) == b':' && !leads => return None,
             // An apostrophe must not pair with one in another JSON string.
             Some(end) if !leads && quote.is_single() && contains(&line[start..end], "\",") => {
@@ -72,6 +74,7 @@ impl Line<'_> {
         Some(Found { edit, continues })
     }
 
+    /// Reads the value at `start`. `alone` says that it takes up the rest of the line.
     pub(super) fn unquoted(&self, start: usize, kind: Kind, alone: bool) -> Option<Found> {
         let line = self.bytes;
         let mut range = extent::word(line, start);

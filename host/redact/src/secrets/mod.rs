@@ -1,4 +1,8 @@
-//! Finds secrets: by the name before them, by their own shape, or by a site's rules.
+//! Finds secrets: by the name before them, by their own form, or by a site's rules.
+//!
+//! `scanner` drives the search, line by line. Most rules have triggers: short literals, one of
+//! which must be in a line before the rule is tried. To recognize a new kind of token, add it to
+//! `shapes`. To recognize a new name of a secret, add it to `names`.
 
 mod assignment;
 mod extent;

@@ -4,16 +4,16 @@
 
 use crate::text::{at, is_one_of, skip, skip_back};
 
-/// How sure a name makes us that its value is secret.
+/// How strongly a name suggests that its value is secret.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Kind {
-    /// Any value is, even a number or a word.
+    /// The value is secret even if it is a number or a word.
     Password,
-    /// Counts and error messages also follow such a name.
+    /// The value is secret, unless it looks like a count, a URL, a file name or an error message.
     Token,
-    /// Often holds the name of a Secret or of a method.
+    /// The value is often just the name of a Secret or of a method.
     Unsure,
-    /// Mostly the key of a map or a label, so only a random value is secret.
+    /// The value is usually the key of a map or a label, so it is secret only if it looks random.
     Key,
 }
 
@@ -21,7 +21,7 @@ pub(super) enum Kind {
 pub(super) const TRIGGERS: &str = "pass pwd secret token .tok cred key auth dockerc psk _pat \
     _pin -pin pin= pin-value _pw rootpw bindpw sshpw regcode reg_code tion_code tion-code";
 
-/// First words of switches and of measurements.
+/// A name that starts with one of these is a switch or a measurement, such as `USE_TOKEN`.
 const NOT_A_VALUE: &str = "allow ask automount checksum disable enable has is max min mount no \
     nopasswd num print prompt require show skip use with without";
 
@@ -41,14 +41,14 @@ const SECRET_KEYS: &str = "access account activation admin api app application a
 
 const PUBLIC_KEYS: &str = "gpg pub public";
 
-/// Keys that select an entry.
+/// Words before `key` that mean a look-up key.
 const LOOKUP_KEYS: &str = "annotation cache config configmap label map partition profile selector \
     sort taint toleration topology";
 
-/// What is run together with `pass` in the name of a password, unlike in `bypass`.
+/// Words that are joined to `pass` in the name of a password, as in `dbpass` but not `bypass`.
 const JOINED_PASSWORDS: &str = "admin cifs db ftp key proxy root smb store user vnc";
 
-/// PINs that unlock a key, unlike those of CPUs and package versions.
+/// Words before `pin` that mean a secret PIN, and not a pinned CPU or package version.
 const SECRET_PINS: &str = "admin card hsm key pkcs security sign signing so token tpm user";
 
 const LITERAL_SECRETS: &str = "access api app application client consumer cookie hmac jwt key \
@@ -56,7 +56,7 @@ const LITERAL_SECRETS: &str = "access api app application client consumer cookie
 
 const NAMED_SECRETS: &str = "cert config existing licensing pull tls";
 
-/// Tokens of language models, parsers and paged lists.
+/// Words before `token` that mean no secret: tokens of language models, parsers and paged lists.
 const OTHER_TOKENS: &str = "bos cls continue continuation eos first last mask next pad page per \
     sep stop unexpected unk";
 
@@ -73,7 +73,7 @@ pub(super) fn kind_of(name: &[u8]) -> Option<Kind> {
     if name == b"pin-value" {
         return Some(Kind::Password);
     }
-    // The commonest name by far, in labels, selectors and tolerations.
+    // This is by far the commonest name, since labels, selectors and tolerations use it.
     if name == b"key" {
         return Some(Kind::Key);
     }
@@ -90,7 +90,7 @@ pub(super) fn kind_of(name: &[u8]) -> Option<Kind> {
     {
         return Some(kind);
     }
-    // Variables are also qualified at the end, as in DB_PASSWORD_ADMIN.
+    // A variable may also have its qualifier at the end, as in DB_PASSWORD_ADMIN.
     let qualified = variable && !is_one_of(last, DESCRIPTIONS);
     let has = |list| earlier.iter().any(|word| is_one_of(word, list));
     if qualified && has("password passwd apikey") {

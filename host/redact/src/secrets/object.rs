@@ -1,4 +1,4 @@
-//! Redaction by structure, where a value's extent is known and needs no guessing.
+//! Redacts parsed JSON, where the start and end of each value are known and need no guessing.
 
 use std::borrow::Cow;
 use std::sync::Arc;
@@ -34,7 +34,7 @@ fn map(rules: &Arc<Rules>, fields: &mut Map<String, Value>) -> u64 {
         }
         _ => 0,
     };
-    // Environment variables and HTTP headers.
+    // Environment variables and HTTP headers are objects with a `name` and a `value`.
     let value_kind = fields
         .contains_key("value")
         .then(|| kind_of(fields.get("name")?.as_str()?))
@@ -67,7 +67,7 @@ fn secret_data(secret: &mut Map<String, Value>) -> u64 {
         .sum()
 }
 
-/// Items are read as a command line, whatever the field is called.
+/// Redacts an array. Its items are read as a command line, whatever the field is called.
 fn array(rules: &Arc<Rules>, items: &mut [Value]) -> u64 {
     let (mut count, mut after_flag) = (0, None);
     for item in items.iter_mut() {
@@ -113,8 +113,8 @@ fn string(rules: &Arc<Rules>, text: &mut String) -> u64 {
     if let Cow::Owned(redacted) = redacted {
         *text = redacted;
     }
-    // As in `last-applied-configuration`. It is written anew only if the rules for text missed
-    // something, since that changes its spacing and escapes.
+    // A string may hold JSON, as `last-applied-configuration` does. Serialize it again only if the
+    // rules for text missed something, since that changes its spacing and escapes.
     if text.starts_with(['{', '['])
         && let Ok(mut inner) = serde_json::from_str::<Value>(text)
         && let missed @ 1.. = redact(rules, &mut inner)

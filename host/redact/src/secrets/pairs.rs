@@ -21,7 +21,7 @@ impl Line<'_> {
             .or_else(|| self.in_sentence(name, kind))
     }
 
-    /// `name: NAME, value: x` or `key: NAME, value: x`, however quoted.
+    /// Finds the value in `name: NAME, value: x` or `key: NAME, value: x`, however it is quoted.
     fn in_pair(&self, name: Range<usize>, kind: Kind) -> Option<Found> {
         let line = self.bytes;
         let is_filler = |byte| is_space(byte) || is_quote(byte) || b"\\:=,".contains(&byte);
@@ -47,7 +47,7 @@ impl Line<'_> {
         }
     }
 
-    /// The place of the word `value` in `{"value": x, "name": NAME}`.
+    /// Returns the range of the word `value` in `{"value": x, "name": NAME}`.
     fn value_key_before(&self, label: usize) -> Option<Range<usize>> {
         const LONGEST_PAIR: usize = 512;
         let line = self.bytes;
@@ -58,7 +58,7 @@ impl Line<'_> {
         found.then_some(start..start + "value".len())
     }
 
-    /// Python's `('NAME', 'x')`, and the same as a list.
+    /// Finds the value in Python's `('NAME', 'x')` or `['NAME', 'x']`.
     fn in_tuple(&self, name: Range<usize>, kind: Kind) -> Option<Found> {
         let line = self.bytes;
         let quote = Quote::at(line, name.end)?;
@@ -73,7 +73,7 @@ impl Line<'_> {
         let open = extent::after_string_prefix(line, skip(line, comma + 1, is_space));
         let quote = Quote::at(line, open)?;
         let end = quote.close(line, open + quote.len())?;
-        // Not a list of names.
+        // Reject a list of variable names.
         let value = &line[open + quote.len()..end];
         let is_name = value.iter().all(|&b| b.is_ascii_uppercase() || b == b'_');
         let closed = b")]".contains(&at(line, end + quote.len()));
@@ -81,7 +81,8 @@ impl Line<'_> {
         self.quoted(open, quote, kind, false).filter(|_| is_pair)
     }
 
-    /// Where any word may stand, only the name of a variable makes us sure.
+    /// Lowers the kind to `Unsure` unless the name is in capitals, like a variable's. Use this
+    /// where the name could be any ordinary word.
     fn kind_among_words(&self, name: &Range<usize>, kind: Kind) -> Kind {
         let is_variable = !self.bytes[name.clone()].iter().any(u8::is_ascii_lowercase);
         if is_variable || kind == Kind::Key {
@@ -91,7 +92,8 @@ impl Line<'_> {
         }
     }
 
-    /// `config set NAME x`, and a random word in a sentence such as `the token is x`.
+    /// Finds the value in `config set NAME x`, and a random word in a sentence such as
+    /// `the token is x`.
     fn in_sentence(&self, name: Range<usize>, kind: Kind) -> Option<Found> {
         let line = self.bytes;
         let after = |end| (at(line, end) == b' ').then(|| skip(line, end, |byte| byte == b' '));
@@ -109,7 +111,8 @@ impl Line<'_> {
         is_generated(word).then(|| Found::mask(value.start..value.start + word.len()))
     }
 
-    /// XML's `<name>x</name>` and Go's print of an environment variable, `{NAME x nil}`.
+    /// Finds the value in XML's `<name>x</name>`, and in `{NAME x nil}`, which is how Go prints an
+    /// environment variable.
     fn in_element(&self, name: Range<usize>, kind: Kind) -> Option<Found> {
         let line = self.bytes;
         let ends: &[&[u8]] = match (before(line, name.start), line.get(name.end)?) {

@@ -1,4 +1,5 @@
-//! The body of a PEM private key, on lines of its own or within one. The markers stay.
+//! Masks the body of a PEM private key, whether it is on several lines or on one. The `BEGIN` and
+//! `END` markers are kept.
 
 use std::ops::Range;
 use std::sync::LazyLock;
@@ -34,7 +35,8 @@ pub(super) fn find(line: &[u8], mut from: usize, mut inside: bool, edits: &mut V
     inside && mask_body(line, from..line.len(), edits)
 }
 
-/// Returns false for ordinary text, so that a key with no end does not swallow the log after it.
+/// Masks the key material in `region`. Returns false for ordinary text, so that a key with no end
+/// marker does not mask the rest of the log.
 fn mask_body(line: &[u8], region: Range<usize>, edits: &mut Vec<Edit>) -> bool {
     let text = &line[region.clone()];
     if ["Proc-Type:", "DEK-Info:", "Version:", "Comment:"]

@@ -50,11 +50,11 @@ pub(super) fn is_key_like(word: &[u8]) -> bool {
     is_scrambled(word) && !is_device && !digits.iter().all(u8::is_ascii_hexdigit)
 }
 
-/// The next long run of letters and digits that may be part of a token. This spares most kinds of
-/// token a trigger of their own.
+/// Returns the next long run of letters and digits that may be part of a token. Most kinds of token
+/// have such a run, so they need no trigger of their own.
 pub(super) fn next_long_run(text: &[u8], mut from: usize) -> Option<Range<usize>> {
     let is_alphanumeric = |byte: u8| byte.is_ascii_alphanumeric();
-    // Every long run covers two blocks in a row.
+    // A long run covers at least two whole 8-byte blocks in a row, so look for those first.
     let mut previous = false;
     while let Some(&block) = text.get(from..).and_then(|rest| rest.first_chunk()) {
         let current = is_all_alphanumeric(block);
@@ -76,7 +76,8 @@ pub(super) fn next_long_run(text: &[u8], mut from: usize) -> Option<Range<usize>
     None
 }
 
-/// Compares eight bytes at once, by sums that carry into each byte's top bit.
+/// Tests eight bytes at once. Adding a constant sets a byte's top bit if the byte is at or above a
+/// bound.
 #[inline]
 fn is_all_alphanumeric(block: [u8; 8]) -> bool {
     const ONES: u64 = u64::MAX / 0xff;
@@ -115,7 +116,8 @@ fn end_of_dump_line(text: &[u8], index: usize) -> Option<usize> {
     is_dump.then_some(end)
 }
 
-/// Anything can follow an issuer's prefix. Elsewhere, logs are full of digests and container IDs.
+/// After the separator that ends an issuer's prefix, any run may be a token. Elsewhere, hexadecimal
+/// runs are rejected, because logs are full of digests and container IDs.
 fn may_be_token(run: &[u8], previous: u8) -> bool {
     let is_mixed = || run.iter().any(u8::is_ascii_digit) || is_random(run);
     matches!(previous, b'_' | b'-' | b'.') || !run.iter().all(u8::is_ascii_hexdigit) && is_mixed()

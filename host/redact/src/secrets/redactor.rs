@@ -18,7 +18,7 @@ pub struct Redactor {
 }
 
 impl fmt::Debug for Redactor {
-    /// A site's rules may spell out the very secrets that they hide.
+    /// Prints no fields, because a site's rules may contain the very secrets that they hide.
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.debug_struct("Redactor").finish_non_exhaustive()
     }
@@ -30,7 +30,7 @@ impl Redactor {
         BUILTIN.clone()
     }
 
-    /// The built-in rules and those of a site's TOML file.
+    /// Returns a redactor with the built-in rules and those of a site's TOML file.
     pub fn with_site_rules(toml_text: &str) -> Result<Redactor, RulesError> {
         Site::parse(toml_text).map(Redactor::new)
     }
@@ -40,7 +40,7 @@ impl Redactor {
         object::redact(&self.rules, object)
     }
 
-    /// Borrows the text if it holds no secret.
+    /// Redacts a text. The result is borrowed if it holds no secret.
     pub fn text<'a>(&self, text: &'a str) -> Cow<'a, str> {
         redact_text(&self.rules, text).0
     }

@@ -1,4 +1,4 @@
-//! All rules, and which of them a line's triggers call for.
+//! Holds all rules, and picks those whose triggers occur in a line.
 
 use super::names::{self, Kind};
 use super::shapes::{self, Finder};
@@ -7,13 +7,13 @@ use super::triggers::Triggers;
 use super::{processes, random, unnamed};
 use crate::edit::Edit;
 
-/// A bit for each shape, and the three below.
+/// A set of rules, with one bit for each shape and one each for `KERNEL`, `NAMES` and `PROCESSES`.
 pub(super) type RuleSet = u128;
 
 /// The rule for the kernel's command line.
 const KERNEL: RuleSet = 1 << 125;
 
-/// The rules for values under a secret's name.
+/// The rules for a value that follows a secret's name.
 pub(super) const NAMES: RuleSet = 1 << 126;
 
 /// The rules for the command lines of workloads.
@@ -60,14 +60,15 @@ impl Rules {
         }
     }
 
-    /// How many bytes come before any trigger, trace or long run.
+    /// Returns how many bytes come before the first trigger, shell trace or long run of letters and
+    /// digits.
     pub(super) fn before_trigger(&self, text: &[u8]) -> usize {
         let end = self.triggers.find(text, 0).map_or(text.len(), |it| it.0);
         let end = unnamed::next_trace(&text[..end]).unwrap_or(end);
         random::next_long_run(&text[..end], 0).map_or(end, |run| run.start)
     }
 
-    /// The first trigger at or after `from`.
+    /// Returns the offset of the first trigger at or after `from`, and the rules that it triggers.
     pub(super) fn next_trigger(&self, line: &[u8], from: usize) -> Option<(usize, RuleSet)> {
         let (start, literal) = self.triggers.find(line, from)?;
         Some((start, self.triggered[literal]))

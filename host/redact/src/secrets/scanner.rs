@@ -1,4 +1,4 @@
-//! Applies the rules to one line after another, and remembers what a line leaves open.
+//! Applies the rules to one line after another, and tracks secrets that continue on the next line.
 
 use std::borrow::Cow;
 use std::sync::Arc;
@@ -11,10 +11,11 @@ use crate::edit::{Edit, Editor, MASK, Piece};
 use crate::stream::edit_text;
 use crate::text::{Margin, at, contains, is_space, skip_back};
 
-/// How far back a name or command is remembered, for a value that is folded onto a later line.
+/// How many bytes of a line's end are kept, in case a name there has its value on the next line.
 const TAIL: usize = 160;
 
-/// How many lines a TOML long string may hide, as no indentation says where it must end.
+/// The most lines that are masked in a TOML multi-line string, where indentation gives no hint of
+/// the end.
 const LONG_STRING_LINES: usize = 200;
 
 pub(super) struct Scanner {
@@ -63,7 +64,7 @@ impl Editor for Scanner {
         }
     }
 
-    fn quiet_bytes(&mut self, next: &[u8]) -> usize {
+    fn skippable_bytes(&mut self, next: &[u8]) -> usize {
         if !self.is_idle() || !self.rules.site.patterns.is_empty() {
             return 0;
         }
@@ -155,7 +156,7 @@ impl Scanner {
             let new_part = edit.range.start.max(fold)..edit.range.end;
             // A quote that was never closed must not swallow the next key.
             let runs_away = edit.range.start < fold && has_key(&joined[new_part.clone()]);
-            // Nor may a flag without a value.
+            // A flag without a value must not take the next line's key as its value.
             let is_key = fold > 0
                 && edit.range.start == fold
                 && joined[new_part.end - 1] == b':'

@@ -1,4 +1,4 @@
-//! The rules file of a site.
+//! Parses a site's own redaction rules, which come from `--redact-rules` or a policy.
 
 use regex::bytes::Regex;
 use serde::Deserialize;
@@ -26,7 +26,7 @@ struct File {
 
 #[derive(Default)]
 pub(super) struct Site {
-    /// Lower case, as is `keep`.
+    /// `names` and `keep` are in lower case.
     pub(super) names: Vec<String>,
     pub(super) keep: Vec<String>,
     pub(super) patterns: Vec<Regex>,
@@ -95,7 +95,7 @@ fn pattern(entry: &str) -> Result<Regex, String> {
         return Err("a pattern is matched against one line, so it cannot hold a newline".into());
     }
     let regex = Regex::new(entry).map_err(|error| {
-        // The lines before the last only draw the pattern.
+        // Only the last line of the regex error says what is wrong. The others repeat the pattern.
         let error = error.to_string();
         let cause = error.lines().last().unwrap_or_default();
         let cause = cause.trim_start_matches("error: ");

@@ -1,16 +1,16 @@
-//! The search for the literals that trigger rules, which is all that most lines ever meet.
+//! Searches for the literals that trigger rules. Most lines have none, so this must be fast.
 //!
-//! There are too many for the vectorised search of `aho-corasick`, so a hash table picks the few
-//! places that are worth comparing.
+//! There are too many literals for the vectorized search of `aho-corasick`, so a hash table first
+//! picks the few positions that are worth comparing.
 
 use aho_corasick::{AhoCorasick, Anchored, Input, MatchKind, StartKind};
 
 /// The table has to fit in a first-level cache.
 const HASH_BITS: u32 = 13;
 
-/// Finds literals in any case.
+/// Finds literals, ignoring case.
 pub(super) struct Triggers {
-    /// For the hash of a literal's first three bytes, the `bit` of its fourth.
+    /// Maps the hash of a literal's first three bytes to the `bit` of its fourth.
     starts: Box<[u32; 1 << HASH_BITS]>,
     literals: AhoCorasick,
 }
@@ -48,11 +48,12 @@ impl Triggers {
         None
     }
 
-    /// The last three bytes of a text are always candidates.
+    /// Returns the next position where a literal may start. The last three bytes of a text always
+    /// count as one.
     fn next_candidate(&self, text: &[u8], mut from: usize) -> usize {
         let hit = |bytes: [u8; 4]| self.starts[hash(bytes)] & bit(bytes[3]);
         let starts_at = |text: &[u8], index| text[index..].first_chunk().map_or(1, |&it| hit(it));
-        // Four places for each branch.
+        // Test four positions at a time, to save branches.
         while let Some(block) = text[from..].first_chunk::<7>()
             && starts_at(block, 0) | starts_at(block, 1) | starts_at(block, 2) | starts_at(block, 3)
                 == 0
@@ -66,7 +67,7 @@ impl Triggers {
     }
 }
 
-/// Ignores the fourth byte, and the case of the others.
+/// Hashes the first three bytes, ignoring case.
 #[inline]
 fn hash(bytes: [u8; 4]) -> usize {
     let folded = u32::from_le_bytes(bytes) | 0x20_2020;
@@ -74,7 +75,7 @@ fn hash(bytes: [u8; 4]) -> usize {
     (folded.wrapping_mul(0x9e37_7900) >> (32 - HASH_BITS)) as usize
 }
 
-/// The same for a letter in either case.
+/// Maps a byte to one of 32 bits. A letter gets the same bit in either case.
 #[inline]
 fn bit(byte: u8) -> u32 {
     1 << (byte % 32)

@@ -1,4 +1,5 @@
-//! Secrets that have no name and no known shape, and are given away only by being random.
+//! Finds secrets that have no name and no known shape, and can be recognized only by looking
+//! random.
 
 use std::ops::Range;
 use std::sync::LazyLock;
@@ -14,7 +15,7 @@ use crate::text::{Margin, after_escape, at, before, is_base64, is_space, runs, s
 /// Lower-case literals, one of which is in every line that shows the kernel's command line.
 pub(super) const TRIGGERS: &[&str] = &["boot_image=", "command line"];
 
-/// Where a line of a shell's trace may begin.
+/// Returns the offset of the next `+ `, which may begin a line of a shell's `set -x` trace.
 pub(super) fn next_trace(text: &[u8]) -> Option<usize> {
     static PROMPT: LazyLock<Finder> = LazyLock::new(|| Finder::new("+ "));
     PROMPT.find(text)
@@ -36,7 +37,8 @@ pub(super) fn find_in_commands(line: &[u8], edits: &mut Vec<Edit>) {
         let word = &line[run.clone()];
         let is_edge = |byte| is_space(byte) || b"\"'\\=:,;@&".contains(&byte);
         let whole = is_edge(before(line, run.start)) && is_edge(at(line, run.end));
-        // Shorter ones are also the names of machine types and of temporary files.
+        // Shorter random words may be machine types or temporary files, so they need stricter
+        // checks.
         if word.len() >= 16 && is_random(word) {
             edits.push(Edit::mask(encoded_around(line, run)));
         } else if whole && word.len() >= 10 && at(line, run.end) != b'=' && is_key_like(word) {
@@ -52,10 +54,11 @@ pub(super) fn find_long_words(line: &[u8], edits: &mut Vec<Edit>) {
         from = run.end;
         let word = &line[run.clone()];
         let earlier = &line[..run.start];
-        let is_joint = |byte| is_base64(byte) || b"_-\\".contains(&byte);
-        let starts = !is_joint(before(line, run.start)) || earlier.ends_with(b"=");
-        let ends = !is_joint(at(line, run.end)) || line[run.end..].starts_with(b"\\\"");
-        // Certificates are wrapped in lines of this length, and their last line is alone too.
+        let continues_word = |byte| is_base64(byte) || b"_-\\".contains(&byte);
+        let starts = !continues_word(before(line, run.start)) || earlier.ends_with(b"=");
+        let ends = !continues_word(at(line, run.end)) || line[run.end..].starts_with(b"\\\"");
+        // A certificate's lines have 64 characters, and its shorter last line also starts at the
+        // margin.
         let is_pem = word.len() == 64 || run.start == Margin::of(line).text;
         let is_fingerprint = earlier.ends_with(b"SHA256:");
         if starts

@@ -1,4 +1,5 @@
-//! Which values are evidence even under a secret's name.
+//! Decides whether the value after a secret's name is really secret. Switches, paths and
+//! placeholders are not, and are kept as evidence.
 
 use super::names::Kind;
 use super::random::is_key_like;
@@ -15,7 +16,8 @@ const FILE_EXTENSIONS: &str = "conf crt json key pem pub tok toml txt yaml yml";
 /// The longest run of letters and digits that passes for a word.
 const LONGEST_WORD: usize = 19;
 
-/// Where the secret starts in the value of a name, if it is one.
+/// Returns the offset at which the secret starts in a value, after any scheme such as `Bearer`.
+/// Returns `None` if the value is not secret.
 pub(super) fn secret_start(kind: Kind, value: &[u8]) -> Option<usize> {
     let scheme = skip(value, 0, |byte| !is_space(byte));
     if kind != Kind::Password && is_scheme(&value[..scheme]) {
@@ -65,7 +67,7 @@ pub(super) fn is_scheme(word: &[u8]) -> bool {
     is_one_of(word, SCHEMES)
 }
 
-/// A word as it stands in a sentence: `denied`, `Get`, `EOF`, `can't`, `non-empty`.
+/// Whether this looks like a word of a sentence: `denied`, `Get`, `EOF`, `can't`, `non-empty`.
 pub(super) fn is_prose(word: &[u8]) -> bool {
     let word = word.strip_suffix(b".").unwrap_or(word);
     let Some((first, rest)) = word.split_first() else {
@@ -77,7 +79,7 @@ pub(super) fn is_prose(word: &[u8]) -> bool {
         || (word.len() <= LONGEST_WORD && first.is_ascii_alphabetic() && rest.iter().all(is_lower))
 }
 
-/// Masks, templates and references to variables.
+/// Whether the value is a mask, a template or a reference to a variable.
 fn is_placeholder(value: &[u8]) -> bool {
     let is_variable = |byte: &u8| matches!(byte, b'A'..=b'Z' | b'0'..=b'9' | b'_');
     match value {
@@ -93,7 +95,8 @@ fn is_placeholder(value: &[u8]) -> bool {
     }
 }
 
-/// One base64 key in 64 starts with a slash, so the first folder must look like one.
+/// Whether the value is a path. One base64 key in 64 starts with a slash, so the first part must
+/// also look like a folder or file name.
 fn is_path(value: &[u8]) -> bool {
     let roots: [&[u8]; 5] = [b"/", b"./", b"../", b"~/", b"file:///"];
     let Some(rest) = roots.iter().find_map(|root| value.strip_prefix(*root)) else {
@@ -109,27 +112,29 @@ fn is_file_name(value: &[u8]) -> bool {
     extension > 1 && is_one_of(&value[extension..], FILE_EXTENSIONS)
 }
 
-/// A small number, with or without a unit.
+/// Whether the value is a small number, with or without a unit of time.
 fn is_quantity(value: &[u8]) -> bool {
     let digits = skip(value, 0, |byte| matches!(byte, b'0'..=b'9' | b'.' | b'-'));
     let unit = &value[digits..];
     (1..=5).contains(&digits) && (unit.is_empty() || is_one_of(unit, "ms s m h d"))
 }
 
-/// The name of a product, such as `A100-40GB`.
+/// Whether the value is the name of a product, such as `A100-40GB`.
 fn is_model(value: &[u8]) -> bool {
     let is_model_byte = |byte: &u8| matches!(byte, b'A'..=b'Z' | b'0'..=b'9' | b'-');
     value.ends_with(b"GB") && value.len() <= 32 && value.iter().all(is_model_byte)
 }
 
-/// A word, or lower-case words joined as in `gpu-operator/ngc-secret`.
+/// Whether the value is a word, or lower-case words joined as in `gpu-operator/ngc-secret`.
 fn is_object_name(value: &[u8]) -> bool {
-    let is_joint = |byte: &u8| matches!(byte, b'-' | b'.' | b'/' | b'_' | b',');
+    let is_separator = |byte: &u8| matches!(byte, b'-' | b'.' | b'/' | b'_' | b',');
     let is_lower = |byte: u8| byte.is_ascii_lowercase() || byte.is_ascii_digit();
     let is_uuid = value.len() == 36 && value.iter().all(|&b| b.is_ascii_hexdigit() || b == b'-');
     is_prose(value)
-        || (value.iter().any(is_joint)
-            && value.iter().all(|byte| is_lower(*byte) || is_joint(byte))
+        || (value.iter().any(is_separator)
+            && value
+                .iter()
+                .all(|byte| is_lower(*byte) || is_separator(byte))
             && runs(value, is_lower).all(|word| word.len() <= LONGEST_WORD)
             && !is_uuid)
 }

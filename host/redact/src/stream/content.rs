@@ -1,4 +1,5 @@
-//! Tells from its first bytes what uncompressed content is, and treats it accordingly.
+//! Detects the format of decompressed content from its first bytes: lines of text, a pprof profile,
+//! or a format that cannot be inspected.
 
 use super::lines::Lines;
 use super::profile::Profile;
@@ -83,6 +84,7 @@ impl Content {
 fn opaque_format(head: &[u8]) -> Option<&'static str> {
     let mut formats = OPAQUE_FORMATS.into_iter();
     let (_, name) = formats.find(|(magic, _)| head.starts_with(magic))?;
-    // A log may begin with two stray bytes; UTF-16 of ASCII has zeros after them.
+    // A log may begin with two stray bytes that look like a byte order mark. Real UTF-16 also has
+    // zero bytes, in each ASCII character.
     (name != "UTF-16 text" || head.contains(&0)).then_some(name)
 }

@@ -1,4 +1,5 @@
-//! Finds base64 that may hide anything, such as the dumps in an NVIDIA bug report.
+//! Finds blocks of base64, such as the dumps in an NVIDIA bug report. The rules cannot see what
+//! they hold.
 
 use std::ops::Range;
 
@@ -7,13 +8,13 @@ use crate::text::{Margin, is_base64, runs, skip, skip_back};
 
 pub(super) const KIND: &str = "base64 data";
 
-/// What a dropped dump's lines become. Like the mask, it is itself valid base64.
+/// The text that replaces each line of a dropped dump. Like the mask, it is valid base64.
 pub(super) const DROPPED: &str = "EXCLUDED";
 
 /// Encoders wrap at 60, 64 or 76 columns.
 const SHORTEST_LINE: usize = 60;
 
-/// Within a line, anything shorter is more likely an identifier or a signature.
+/// Inside a line, a shorter run of base64 is more likely an identifier or a signature.
 const SHORTEST_RUN: usize = 256;
 
 #[derive(Default)]
@@ -41,13 +42,14 @@ impl Dumps {
     }
 }
 
-/// Such a run covers one of every `SHORTEST_RUN` bytes, so most of a line need not be read.
+/// Whether the line has `SHORTEST_RUN` base64 bytes in a row. Checking every `SHORTEST_RUN`th byte
+/// is enough to hit such a run, so most of the line is not read.
 fn has_long_run(line: &[u8]) -> bool {
     let mut samples = (SHORTEST_RUN - 1..line.len()).step_by(SHORTEST_RUN);
     samples.any(|at| skip(line, at, is_base64) - skip_back(line, at, is_base64) >= SHORTEST_RUN)
 }
 
-/// Digests, paths, rulers and long words use the same alphabet.
+/// Tells base64 from digests, paths, separator lines and long words, which use the same alphabet.
 fn is_encoded(run: &[u8]) -> bool {
     let capitals = run.iter().filter(|byte| byte.is_ascii_uppercase()).count();
     capitals * 5 >= run.len() && !run.iter().all(u8::is_ascii_hexdigit)

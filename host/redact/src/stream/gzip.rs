@@ -7,13 +7,13 @@ use flate2::{Compression, Decompress, FlushDecompress, Status};
 
 use super::content::Content;
 
-/// How much is processed before output is passed on, however much the caller writes at once.
+/// How many bytes are processed before output is passed on, however much the caller writes at once.
 pub(super) const BLOCK: usize = 32 << 10;
 
 const WINDOW_BITS: u8 = 15;
 
 pub(super) struct Gzip {
-    /// `None` between members.
+    /// The decompressor of the current gzip member. It is `None` between members.
     member: Option<Decompress>,
     encoder: GzEncoder<Vec<u8>>,
     inflated: Vec<u8>,
@@ -61,7 +61,7 @@ impl Gzip {
         Ok(())
     }
 
-    /// Ends the output, and returns why it holds less than the input should have.
+    /// Finishes the output. Returns the reason if the input could not be read to its end.
     pub(super) fn finish(
         mut self,
         content: &mut Content,
@@ -75,7 +75,7 @@ impl Gzip {
         Ok(self.stopped.or(self.member.map(cut)))
     }
 
-    /// Returns how many bytes were read, and how many of `inflated` are to be used.
+    /// Returns how many bytes of input were read, and how many bytes of `inflated` are valid.
     fn inflate(&mut self, input: &[u8]) -> (usize, usize) {
         let new_member = || Decompress::new_gzip(WINDOW_BITS);
         let member = self.member.get_or_insert_with(new_member);
@@ -97,7 +97,8 @@ impl Gzip {
         (read as usize, allowed as usize)
     }
 
-    /// The compressor's output depends on the sizes of its inputs, so those are fixed.
+    /// Feeds the compressor blocks of a fixed size, because its output depends on how its input is
+    /// split.
     fn deflate_whole_blocks(&mut self, output: &mut impl Write) -> io::Result<()> {
         let whole = self.edited.len() / BLOCK * BLOCK;
         for block in self.edited[..whole].chunks(BLOCK) {

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use super::dumps::{self, Dumps};
 use super::report::Report;
-use crate::edit::{Edit, Editor, FILL, Piece, settle};
+use crate::edit::{Edit, Editor, FILL, Piece, normalize};
 use crate::text::is_binary;
 
 /// A longer line is edited in windows of this size, counted from its start.
@@ -13,15 +13,16 @@ const WINDOW: usize = 64 << 10;
 /// How far a rule can look to either side of a window's edge.
 const OVERLAP: usize = 8 << 10;
 
-/// How much of each end of a very long secret the next window needs to see it go on.
+/// How many bytes from each end of a very long secret are kept, so that the next window still
+/// recognizes it.
 const SECRET_ENDS: usize = 1 << 10;
 
-/// Content with a control byte this early is binary throughout. Later, as in a log after a crash,
-/// such a byte makes only its own line binary.
-const SNIFFED: usize = 4 << 10;
+/// A control byte within this many bytes makes the whole content binary. A later one, as in a log
+/// after a crash, makes only its own line binary.
+const SNIFFED_BYTES: usize = 4 << 10;
 
-/// How far ahead the editor is asked whether there is anything for it. One search over many
-/// lines costs much less than one in each.
+/// How many bytes are passed to `Editor::skippable_bytes` at once. One search over many lines is much
+/// cheaper than one search in each.
 const LOOK_AHEAD: usize = 2 << 10;
 
 pub(super) struct Lines {
@@ -32,12 +33,12 @@ pub(super) struct Lines {
     all_binary: bool,
     /// Whether the current line must keep its length.
     binary: bool,
-    /// How many bytes came before the current line, for as long as that matters.
+    /// The offset of the current line, capped at `SNIFFED_BYTES`.
     offset: usize,
     /// The unfinished line, or the current window on it.
     pending: Vec<u8>,
     starts_line: bool,
-    /// How much of `pending` is only context, having been written already.
+    /// How many bytes of `pending` were already written, and are kept only as context.
     written: usize,
     /// Whether the last thing written was a replacement, which the next window may extend.
     in_edit: bool,
@@ -75,24 +76,24 @@ impl Lines {
     }
 
     pub(super) fn push(&mut self, mut input: &[u8], output: &mut Vec<u8>) {
-        // How much of `input` is known to hold nothing for the editor, and no binary byte.
-        let mut quiet = 0;
+        // The first `skippable` bytes of `input` are known to need no edit and to hold no binary byte.
+        let mut skippable = 0;
         while !input.is_empty() {
             let fits = &input[..input.len().min(WINDOW - self.pending.len())];
             let Some(end) = memchr::memchr(b'\n', fits) else {
                 self.pending.extend_from_slice(fits);
-                (input, quiet) = (&input[fits.len()..], 0);
+                (input, skippable) = (&input[fits.len()..], 0);
                 if self.pending.len() == WINDOW {
                     self.slide_window(output);
                 }
                 continue;
             };
             if self.pending.is_empty() {
-                if quiet <= end {
-                    quiet = self.quiet_bytes(&input[..input.len().min(LOOK_AHEAD)]);
+                if skippable <= end {
+                    skippable = self.skippable_bytes(&input[..input.len().min(LOOK_AHEAD)]);
                 }
-                self.end_line(&fits[..end], quiet > end, output);
-                quiet = quiet.saturating_sub(end + 1);
+                self.end_line(&fits[..end], skippable > end, output);
+                skippable = skippable.saturating_sub(end + 1);
             } else {
                 self.pending.extend_from_slice(&fits[..end]);
                 self.finish(output);
@@ -110,18 +111,22 @@ impl Lines {
         self.pending = line;
     }
 
-    fn quiet_bytes(&mut self, next: &[u8]) -> usize {
-        let quiet = self.editor.quiet_bytes(next);
-        if has_binary(&next[..quiet]) { 0 } else { quiet }
+    fn skippable_bytes(&mut self, next: &[u8]) -> usize {
+        let skippable = self.editor.skippable_bytes(next);
+        if has_binary(&next[..skippable]) {
+            0
+        } else {
+            skippable
+        }
     }
 
-    fn end_line(&mut self, line: &[u8], is_quiet: bool, output: &mut Vec<u8>) {
-        self.find_edits(line.strip_suffix(b"\r").unwrap_or(line), true, is_quiet);
+    fn end_line(&mut self, line: &[u8], is_skippable: bool, output: &mut Vec<u8>) {
+        self.find_edits(line.strip_suffix(b"\r").unwrap_or(line), true, is_skippable);
         self.write(line, line.len(), output);
         (self.starts_line, self.written, self.in_edit) = (true, 0, false);
-        self.all_binary |= self.binary && self.offset < SNIFFED;
+        self.all_binary |= self.binary && self.offset < SNIFFED_BYTES;
         self.binary = self.all_binary;
-        self.offset = SNIFFED.min(self.offset + line.len() + 1);
+        self.offset = SNIFFED_BYTES.min(self.offset + line.len() + 1);
     }
 
     fn slide_window(&mut self, output: &mut Vec<u8>) {
@@ -133,7 +138,8 @@ impl Lines {
 
         let mut context = edge - OVERLAP;
         if let Some(secret) = self.edits.last().filter(|_| self.in_edit) {
-            // Without its middle, a secret of any length stays in view of the name before it.
+            // Drop the middle of a long secret, so that the next window still holds the name before
+            // it.
             let secret = &secret.range;
             context = secret.start.saturating_sub(OVERLAP);
             if secret.len() > 2 * SECRET_ENDS {
@@ -148,14 +154,14 @@ impl Lines {
         self.pending = window;
     }
 
-    fn find_edits(&mut self, bytes: &[u8], ends_line: bool, is_quiet: bool) {
+    fn find_edits(&mut self, bytes: &[u8], ends_line: bool, is_skippable: bool) {
         let piece = Piece {
             bytes,
             starts_line: self.starts_line,
             ends_line,
         };
         self.edits.clear();
-        if !is_quiet {
+        if !is_skippable {
             self.binary = self.binary || has_binary(bytes);
             self.editor.edit(piece, &mut self.edits);
         }
@@ -169,7 +175,7 @@ impl Lines {
             self.note_uninspected(dumps::KIND);
         }
         if !self.edits.is_empty() {
-            settle(&mut self.edits, bytes);
+            normalize(&mut self.edits, bytes);
         }
     }
 
@@ -198,7 +204,7 @@ impl Lines {
     }
 }
 
-/// Edits a whole text, and counts the edits.
+/// Edits a whole text, and returns it with the number of edits.
 pub(crate) fn edit_text(editor: impl Editor + 'static, text: &str) -> (Cow<'_, str>, u64) {
     let mut lines = Lines::new(Box::new(editor));
     let mut edited = Vec::with_capacity(text.len());

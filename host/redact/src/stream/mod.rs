@@ -1,4 +1,7 @@
-//! From bytes to lines and back: gzip around content, content around lines.
+//! Splits a stream of bytes into lines for an editor, and writes the edited lines back.
+//!
+//! Data passes through layers: `writer` detects gzip, `gzip` decompresses it, `content` detects the
+//! format inside, and `lines` applies the edits.
 
 mod content;
 mod dumps;

@@ -16,12 +16,13 @@ pub(super) enum Profile {
     Payload {
         left: u64,
     },
-    /// Not protobuf after all: the rest is ordinary binary data.
-    Lost,
+    /// The content turned out not to be protobuf, so the rest is treated as ordinary binary data.
+    NotProtobuf,
 }
 
 impl Profile {
-    /// Go writes a sample type, the period type or the time in nanoseconds first.
+    /// Whether `head` looks like the start of a profile. Go writes a sample type, the period type
+    /// or the time in nanoseconds first.
     pub(super) fn starts(head: &[u8]) -> bool {
         match head {
             [0x0a | 0x5a, 2..=6, 0x08, ..] => true,
@@ -33,7 +34,7 @@ impl Profile {
     pub(super) fn push(&mut self, mut input: &[u8], lines: &mut Lines, output: &mut Vec<u8>) {
         while let Some(&byte) = input.first() {
             let taken = match *self {
-                Profile::Lost => return lines.push(input, output),
+                Profile::NotProtobuf => return lines.push(input, output),
                 Profile::Payload { left } => {
                     let taken = left.min(input.len() as u64);
                     lines.push(&input[..taken as usize], output);
@@ -45,7 +46,7 @@ impl Profile {
                 }
                 _ => {
                     *self = self.after(byte);
-                    if matches!(self, Profile::Lost) {
+                    if matches!(self, Profile::NotProtobuf) {
                         continue;
                     }
                     output.push(byte);
@@ -71,7 +72,7 @@ impl Profile {
                     Profile::payload(value)
                 }
             }
-            _ => Profile::Lost,
+            _ => Profile::NotProtobuf,
         }
     }
 

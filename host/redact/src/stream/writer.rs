@@ -13,7 +13,7 @@ use crate::edit::Editor;
 /// How many bytes one gzip stream may expand to, unless [`Stream::with_expansion_limit`] is used.
 pub const GZIP_EXPANSION_LIMIT: u64 = 2 << 30;
 
-/// Many reports are compressed at once while a run waits, so speed counts for more than size.
+/// A run compresses many bug reports at once and waits for them, so speed matters more than size.
 const LEVEL: Compression = Compression::new(3);
 
 const GZIP_MAGIC: [u8; 3] = [0x1f, 0x8b, 0x08];
@@ -30,7 +30,7 @@ pub struct Stream<W: Write> {
 }
 
 enum Format {
-    /// So far the input is this many bytes of gzip's magic number.
+    /// The input so far is the first bytes of gzip's magic number. This holds how many.
     Unknown(usize),
     Plain,
     Gzip(Box<Gzip>),
@@ -54,7 +54,7 @@ impl<W: Write> Stream<W> {
         self
     }
 
-    /// For output that is only read again: gzip stays gzip, but no time goes into shrinking it.
+    /// Writes gzip without compressing it, which saves time if the output is only temporary.
     pub fn without_compression(mut self) -> Stream<W> {
         self.level = Compression::none();
         self

@@ -1,4 +1,4 @@
-//! What looks like a secret and is none stays as it is.
+//! Text that only looks like a secret is left unchanged.
 
 use std::borrow::Cow;
 

@@ -1,4 +1,4 @@
-//! Each secret goes, and exactly the secret.
+//! Each secret is masked, and nothing around it is.
 
 use base64::Engine;
 use base64::prelude::{BASE64_STANDARD, BASE64_URL_SAFE_NO_PAD};

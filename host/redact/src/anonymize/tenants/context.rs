@@ -1,21 +1,21 @@
-//! Where a name that is also a common word, such as `test`, stands for a namespace or a pod.
+//! Decides from its context whether a common word, such as `test`, names a namespace or a pod.
 
 use std::collections::HashSet;
 use std::ops::Range;
 
-use super::mention::{Sighting, is_in_name};
+use super::mention::{Mention, is_in_name};
 use crate::text::{after_escape, at, before, is_one_of, skip, skip_back};
 
-pub(in crate::anonymize) struct Places {
+pub(in crate::anonymize) struct NameContext {
     /// `NAMESPACE/NAME` of the tenants' objects.
     pairs: HashSet<Vec<u8>>,
 }
 
-impl Places {
-    pub(super) fn new<'a>(sightings: impl Iterator<Item = &'a Sighting>) -> Places {
-        let named = sightings.filter(|it| !it.name.is_empty());
+impl NameContext {
+    pub(super) fn new<'a>(mentions: impl Iterator<Item = &'a Mention>) -> NameContext {
+        let named = mentions.filter(|it| !it.name.is_empty());
         let pairs = named.map(|it| format!("{}/{}", it.namespace, it.name).into_bytes());
-        Places {
+        NameContext {
             pairs: pairs.collect(),
         }
     }
@@ -61,21 +61,22 @@ fn is_whole(line: &[u8], range: &Range<usize>) -> bool {
     before(line, range.start) != b'-' && at(line, range.end) != b'-'
 }
 
-/// The key or word before a value. In `"pod_name": ` that is `name`.
+/// Returns the key or word before a value. For `"pod_name": ` that is `name`.
 fn label_before(line: &[u8], value: usize) -> &[u8] {
     let end = skip_back(line, value, |byte| b" \t:=\"'`\\/".contains(&byte));
     &line[skip_back(line, end, |b| b.is_ascii_alphabetic() || b == b'-')..end]
 }
 
-/// A slash, an underscore or the gap between two columns joins a namespace and a name.
-fn is_joint(text: &[u8]) -> bool {
+/// Whether this can separate a namespace from a name: a slash, an underscore or the gap between two
+/// columns.
+fn is_separator(text: &[u8]) -> bool {
     matches!(text, b"/" | b"_" | [b' ', b' ', ..])
 }
 
 fn name_after(line: &[u8], from: usize) -> &[u8] {
     let start = skip(line, from, |byte| b" /_".contains(&byte));
     let end = skip_back(line, skip(line, start, is_in_name), |byte| byte == b'.');
-    match is_joint(&line[from..start]) {
+    match is_separator(&line[from..start]) {
         true => &line[start..end.max(start)],
         false => &[],
     }
@@ -84,7 +85,7 @@ fn name_after(line: &[u8], from: usize) -> &[u8] {
 fn name_before(line: &[u8], from: usize) -> &[u8] {
     let end = skip_back(line, from, |byte| b" /_".contains(&byte));
     let start = after_escape(line, skip_back(line, end, is_in_name));
-    match is_joint(&line[end..from]) {
+    match is_separator(&line[end..from]) {
         true => &line[start.min(end)..end],
         false => &[],
     }

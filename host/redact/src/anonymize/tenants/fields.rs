@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use regex::bytes::Regex;
 
-use super::mention::{Role, Sighting, is_in_name};
+use super::mention::{Mention, Role, is_in_name};
 use crate::text::{at, is_one_of, runs, skip, skip_back};
 
 const NAMESPACE_KEYS: [&str; 5] = [
@@ -19,26 +19,26 @@ const POD_KEYS: [&str; 5] = ["pod", "exported_pod", "k8s_pod_name", "podname", "
 const CLAIM_KEYS: [&str; 2] = ["resourceclaimname", "resourceclaimtemplatename"];
 const WORKLOAD_KINDS: &str = "computedomain resourceclaim resourceclaimtemplate";
 
-/// A line without one of these has no field that matters.
-static SIGNS: LazyLock<Regex> = LazyLock::new(|| {
+/// A quick test that rules out the lines with no relevant field.
+static PREFILTER: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"(?i-u)name|kind: |owner: |claims: ").expect("the pattern is valid")
 });
 
-/// What earlier fields have said. In YAML those are on earlier lines.
+/// The state carried over from earlier fields, which in YAML are on earlier lines.
 #[derive(Default)]
 pub(super) struct Fields {
     kind: Vec<u8>,
-    /// The field just before, if it was a name or a namespace that still lacks the other.
-    half: Option<Half>,
+    /// The previous field, if it was a name that still lacks its namespace, or the reverse.
+    unpaired: Option<UnpairedField>,
     /// The namespace of the pod whose fields these are.
     of_pod_in: Option<Vec<u8>>,
 }
 
-struct Half {
+struct UnpairedField {
     is_name: bool,
     value: Vec<u8>,
     column: usize,
-    /// Whether only a pod is written in this way.
+    /// Whether this layout is used only for pods.
     is_of_pod: bool,
 }
 
@@ -47,54 +47,54 @@ struct Field<'a> {
     column: usize,
     /// The rest of the line, from the start of the value.
     rest: &'a [u8],
-    /// Empty unless the whole value is a name or a word.
+    /// The value, if all of it is a name or a word. Otherwise this is empty.
     value: &'a [u8],
 }
 
 impl Fields {
-    pub(super) fn scan(&mut self, line: &[u8], found: &mut Vec<Sighting>) {
-        if !SIGNS.is_match(line) {
-            self.half = None;
+    pub(super) fn scan(&mut self, line: &[u8], found: &mut Vec<Mention>) {
+        if !PREFILTER.is_match(line) {
+            self.unpaired = None;
             return;
         }
-        // The outline of a pod in a recording has no kind.
+        // The shortened pods that a bundle records for replay have no `kind`.
         let is_outline = line.starts_with(b"{\"metadata\":");
         let (mut pods, mut namespaces) = (Vec::new(), Vec::new());
         let mut count = 0;
         for field in fields(line) {
             let Field { key, value, .. } = field;
-            let is_sibling = |half: &Half| count > 0 || half.column == field.column;
-            let half = self.half.take().filter(is_sibling);
+            let is_sibling = |it: &UnpairedField| count > 0 || it.column == field.column;
+            let unpaired = self.unpaired.take().filter(is_sibling);
             count += 1;
             if key.eq_ignore_ascii_case(b"name") || key.eq_ignore_ascii_case(b"namespace") {
                 let starts_item = line.starts_with(b"- namespace: ");
-                self.pair(&field, half, is_outline || starts_item, found);
+                self.pair(&field, unpaired, is_outline || starts_item, found);
             } else if key.eq_ignore_ascii_case(b"uid") {
                 // The runtime prints a sandbox's name, UID and namespace in this order.
-                self.half = half.filter(|half| half.is_name).map(|half| Half {
+                self.unpaired = unpaired.filter(|it| it.is_name).map(|it| UnpairedField {
                     is_of_pod: true,
-                    ..half
+                    ..it
                 });
             } else if key == b"kind" {
                 self.kind = value.to_vec();
             }
             if is_any(key, &NAMESPACE_KEYS) {
-                found.extend(Sighting::new(value, b"", Role::Object));
+                found.extend(Mention::new(value, b"", Role::Object));
                 namespaces.push(field);
             } else if is_any(key, &POD_KEYS) {
                 pods.push(field);
             } else if let Some(namespace) = &self.of_pod_in {
                 let names = owner_or_claims(&field).into_iter();
-                found.extend(names.flat_map(|name| Sighting::new(namespace, name, Role::Workload)));
+                found.extend(names.flat_map(|name| Mention::new(namespace, name, Role::Workload)));
             }
         }
         for pod in pods {
             let distance = |it: &&Field<'_>| it.column.abs_diff(pod.column);
             if let Some(namespace) = namespaces.iter().min_by_key(distance) {
-                found.extend(Sighting::new(namespace.value, pod.value, Role::Pod));
+                found.extend(Mention::new(namespace.value, pod.value, Role::Pod));
             }
         }
-        // A line of many fields is an object of its own.
+        // A line with several fields is a whole object, so nothing carries over to the next line.
         if line.starts_with(b"{") || !namespaces.is_empty() && count > 1 {
             *self = Fields::default();
         }
@@ -103,13 +103,13 @@ impl Fields {
     fn pair(
         &mut self,
         field: &Field<'_>,
-        half: Option<Half>,
+        unpaired: Option<UnpairedField>,
         is_of_pod: bool,
-        found: &mut Vec<Sighting>,
+        found: &mut Vec<Mention>,
     ) {
         let is_name = field.key.eq_ignore_ascii_case(b"name");
-        let Some(half) = half.filter(|half| half.is_name != is_name) else {
-            self.half = Some(Half {
+        let Some(unpaired) = unpaired.filter(|it| it.is_name != is_name) else {
+            self.unpaired = Some(UnpairedField {
                 is_name,
                 value: field.value.to_vec(),
                 column: field.column,
@@ -118,16 +118,16 @@ impl Fields {
             return;
         };
         let (namespace, name) = match is_name {
-            true => (&half.value[..], field.value),
-            false => (field.value, &half.value[..]),
+            true => (&unpaired.value[..], field.value),
+            false => (field.value, &unpaired.value[..]),
         };
         let role = match std::mem::take(&mut self.kind) {
-            kind if half.is_of_pod || kind == b"Pod" => Role::Pod,
+            kind if unpaired.is_of_pod || kind == b"Pod" => Role::Pod,
             kind if is_one_of(&kind, WORKLOAD_KINDS) => Role::Workload,
             _ => Role::Object,
         };
         self.of_pod_in = (role == Role::Pod).then(|| namespace.to_vec());
-        found.extend(Sighting::new(namespace, name, role));
+        found.extend(Mention::new(namespace, name, role));
     }
 }
 
@@ -136,7 +136,8 @@ fn is_any(key: &[u8], keys: &[&str]) -> bool {
         .any(|it| key.eq_ignore_ascii_case(it.as_bytes()))
 }
 
-/// From `owner: "Job/NAME"`, `claims: ["NAME", "NAME"]` and a pod's references to claims.
+/// Returns the names in `owner: "Job/NAME"`, `claims: ["NAME", "NAME"]` and a pod's references to
+/// claims.
 fn owner_or_claims<'a>(field: &Field<'a>) -> Vec<&'a [u8]> {
     let names = |text: &'a [u8]| runs(text, is_in_name).map(move |name| &text[name]);
     let up_to = |end: u8| &field.rest[..skip(field.rest, 0, |byte| byte != end)];

@@ -8,24 +8,24 @@ pub(super) enum Role {
     Workload,
     /// Any other object. With an empty name, only the namespace was seen.
     Object,
-    /// Two words around a slash, which count only if the first is known to be a namespace.
+    /// Two words around a slash. They count only if the first is known to be a namespace.
     Guess,
 }
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
-pub(in crate::anonymize) struct Sighting {
+pub(in crate::anonymize) struct Mention {
     pub(super) namespace: String,
     pub(super) name: String,
     pub(super) role: Role,
 }
 
-impl Sighting {
-    pub(super) fn new(namespace: &[u8], name: &[u8], role: Role) -> Option<Sighting> {
+impl Mention {
+    pub(super) fn new(namespace: &[u8], name: &[u8], role: Role) -> Option<Mention> {
         let is_valid = is_name(namespace)
             && !namespace.contains(&b'.')
             && namespace.iter().any(u8::is_ascii_lowercase)
             && (name.is_empty() || is_name(name));
-        is_valid.then(|| Sighting {
+        is_valid.then(|| Mention {
             namespace: String::from_utf8_lossy(namespace).into_owned(),
             name: String::from_utf8_lossy(name).into_owned(),
             role,

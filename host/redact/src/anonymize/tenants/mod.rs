@@ -11,6 +11,6 @@ mod ownership;
 mod pairs;
 mod scanner;
 
-pub(super) use context::Places;
-pub(super) use ownership::Sightings;
+pub(super) use context::NameContext;
+pub(super) use ownership::Mentions;
 pub(super) use scanner::Scanner;

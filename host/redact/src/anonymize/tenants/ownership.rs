@@ -2,16 +2,17 @@
 
 use std::collections::BTreeSet;
 
-use super::context::Places;
-use super::mention::{Role, Sighting};
+use super::context::NameContext;
+use super::mention::{Mention, Role};
 use crate::anonymize::mapping::Kind;
 use crate::anonymize::vocabulary::is_distinctive;
 use crate::text::is_one_of;
 
-/// Tenants run pods here, but the name itself tells nothing.
+/// Tenants run pods in this namespace, but its name identifies nobody.
 const SHARED_NAMESPACE: &str = "default";
 
-/// Every cluster of a kind has these. The last few are what logs print in place of a namespace.
+/// Namespaces of common platform software. The last line has words that logs print in place of a
+/// namespace.
 const PLATFORM_NAMESPACES: &str = "calico-system cattle-system cert-manager gatekeeper-system \
     gmp-system istio-system kubevirt nfd nvidia openshift tigera-operator \
     all false moby nil none null true";
@@ -25,52 +26,55 @@ const STACK: &str = "cc-manager computedomain-daemon cuda-validator dcgm-exporte
     nvidia-container-toolkit nvidia-dcgm nvidia-driver nvidia-gpu-driver operator-validator \
     sandbox-validator vfio-manager vgpu-device-manager vgpu-manager";
 
-/// Kubernetes makes the random parts of names from these.
+/// The characters that Kubernetes uses for the random parts of names.
 const GENERATED: &str = "bcdfghjklmnpqrstvwxz2456789";
 
 #[derive(Default)]
-pub(in crate::anonymize) struct Sightings {
-    all: BTreeSet<Sighting>,
+pub(in crate::anonymize) struct Mentions {
+    all: BTreeSet<Mention>,
     kept_namespaces: BTreeSet<String>,
 }
 
-impl Sightings {
-    pub(in crate::anonymize) fn extend(&mut self, sightings: Vec<Sighting>) {
-        self.all.extend(sightings);
+impl Mentions {
+    pub(in crate::anonymize) fn extend(&mut self, mentions: Vec<Mention>) {
+        self.all.extend(mentions);
     }
 
     pub(in crate::anonymize) fn keep_namespace(&mut self, namespace: &str) {
         self.kept_namespaces.insert(namespace.to_owned());
     }
 
-    /// The names to replace. One may come several times.
+    /// Returns the names to replace. A name may appear several times.
     pub(in crate::anonymize) fn names(&self) -> Vec<(&str, Kind)> {
         let kept = self
             .all
             .iter()
             .filter(|it| self.kept_namespaces.contains(&it.namespace));
-        let beside_stack: BTreeSet<&String> = kept.map(|it| &it.name).collect();
+        let in_kept_namespace: BTreeSet<&String> = kept.map(|it| &it.name).collect();
         let mut names = Vec::new();
-        for sighting in self.of_tenants() {
-            let Sighting {
+        for mention in self.of_tenants() {
+            let Mention {
                 namespace,
                 name,
                 role,
-            } = sighting;
+            } = mention;
             if namespace != SHARED_NAMESPACE {
                 names.push((namespace.as_str(), Kind::Namespace));
             } else if *role == Role::Object {
-                // Such as the events of nodes, or the operator's objects if it runs there.
+                // Other objects in `default` may not be a tenant's: nodes' events are there, and
+                // the operator's objects if it runs there.
                 continue;
             }
             if is_of_stack(name) || name.starts_with("anon-") {
                 continue;
             }
             let is_pod = matches!(role, Role::Pod | Role::Guess);
-            // After `name:`, a single common word may as well be a container or a port. A pod
-            // beside the stack's is named in requests too, where nothing marks it as a pod.
-            let has_places = name.contains('-') && !beside_stack.contains(name);
-            if is_pod && (is_distinctive(name) || has_places) {
+            // A pod's name that is not distinctive is replaced only where the context marks it as a
+            // pod. That fails for a single word, which after `name:` may be a container or a port.
+            // It also fails for a name seen in a kept namespace, because requests there name pods
+            // with no such context.
+            let has_context = name.contains('-') && !in_kept_namespace.contains(name);
+            if is_pod && (is_distinctive(name) || has_context) {
                 names.push((name, Kind::Pod));
             }
             let owners = std::iter::successors(Some(name.as_str()), |name| owner_of(name));
@@ -80,16 +84,16 @@ impl Sightings {
         names
     }
 
-    pub(in crate::anonymize) fn places(&self) -> Places {
-        Places::new(self.of_tenants())
+    pub(in crate::anonymize) fn context(&self) -> NameContext {
+        NameContext::new(self.of_tenants())
     }
 
-    fn of_tenants(&self) -> impl Iterator<Item = &Sighting> {
+    fn of_tenants(&self) -> impl Iterator<Item = &Mention> {
         let certain = self.all.iter().filter(|it| it.role != Role::Guess);
         let known: BTreeSet<&String> = certain.map(|it| &it.namespace).collect();
-        let is_credible = move |it: &&Sighting| {
-            let is_telling = || is_distinctive(&it.namespace) || owner_of(&it.name).is_some();
-            it.role != Role::Guess || (known.contains(&it.namespace) && is_telling())
+        let is_credible = move |it: &&Mention| {
+            let is_convincing = || is_distinctive(&it.namespace) || owner_of(&it.name).is_some();
+            it.role != Role::Guess || (known.contains(&it.namespace) && is_convincing())
         };
         let of_tenants = self.all.iter().filter(|it| self.has_tenants(&it.namespace));
         of_tenants.filter(is_credible)
@@ -108,7 +112,7 @@ fn is_of_stack(name: &str) -> bool {
     STACK.split(' ').any(|part| name.contains(part))
 }
 
-/// The name without the ordinal, hash or random part that a controller has added to its own.
+/// Strips the ordinal, hash or random suffix that a controller adds to its own name.
 fn owner_of(name: &str) -> Option<&str> {
     let (owner, suffix) = name.rsplit_once('-')?;
     let is_random =

@@ -1,17 +1,17 @@
 //! Finds `NAMESPACE/NAME`, which is how most programs refer to a pod.
 
-use super::mention::{Role, Sighting, is_in_name};
+use super::mention::{Mention, Role, is_in_name};
 use crate::text::{at, before, contains, is_one_of, skip, skip_back};
 
-/// In kubectl's `pod/NAME`, the first word is no namespace.
+/// Kinds of objects. In kubectl's `pod/NAME`, the first word is not a namespace.
 const KINDS: &str = "daemonset daemonsets deployment deployments ds job jobs node nodes pod pods \
     replicaset statefulset";
 
-/// How far back the subject of a list is looked for.
+/// How many bytes before a list are searched for the word `Pods`.
 const SENTENCE: usize = 200;
 
-/// With `are_pods`, the caller knows that every pair in the line is a pod.
-pub(super) fn scan(line: &[u8], are_pods: bool, found: &mut Vec<Sighting>) {
+/// Set `are_pods` if every pair in the line is known to be a pod.
+pub(super) fn scan(line: &[u8], are_pods: bool, found: &mut Vec<Mention>) {
     let mut last_pod_end = None;
     for slash in memchr::memchr_iter(b'/', line) {
         let start = skip_back(line, slash, is_in_name);
@@ -33,9 +33,9 @@ pub(super) fn scan(line: &[u8], are_pods: bool, found: &mut Vec<Sighting>) {
             || (is_like_name && starts_list_of_pods(&line[..start]));
         if is_pod {
             last_pod_end = Some(end);
-            found.extend(Sighting::new(namespace, name, Role::Pod));
+            found.extend(Mention::new(namespace, name, Role::Pod));
         } else if is_like_name {
-            found.extend(Sighting::new(namespace, name, Role::Guess));
+            found.extend(Mention::new(namespace, name, Role::Guess));
         }
     }
 }
@@ -45,7 +45,8 @@ fn follows_pod(line: &[u8], end: usize) -> bool {
     is_one_of(word, "pod pods") || word.ends_with(b"Pod") || word.ends_with(b"Pods")
 }
 
-/// As in a drain's "cannot delete Pods with local storage (use ... to override): ".
+/// Whether the text introduces a list of pods, as in a drain's "cannot delete Pods with local
+/// storage (use ... to override): ".
 fn starts_list_of_pods(earlier: &[u8]) -> bool {
     earlier.strip_suffix(b": ").is_some_and(|sentence| {
         let near = &sentence[sentence.len().saturating_sub(SENTENCE)..];

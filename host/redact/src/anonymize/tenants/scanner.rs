@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use regex::bytes::Regex;
 
 use super::fields::Fields;
-use super::mention::{Role, Sighting};
+use super::mention::{Mention, Role};
 use super::pairs;
 use crate::text::after_escape;
 
@@ -36,7 +36,7 @@ static EACH: LazyLock<Vec<Regex>> = LazyLock::new(|| {
     PATTERNS.iter().map(named).collect()
 });
 
-/// One search spares most lines all the others.
+/// All patterns in one regex, which rules out most lines with a single search.
 static ANY: LazyLock<Regex> = LazyLock::new(|| regex(&PATTERNS.join("|"), "?:", "?:"));
 
 fn regex(pattern: &str, namespace_group: &str, pod_group: &str) -> Regex {
@@ -55,7 +55,7 @@ pub(in crate::anonymize) struct Scanner {
 }
 
 impl Scanner {
-    pub(in crate::anonymize) fn scan(&mut self, line: &[u8]) -> Vec<Sighting> {
+    pub(in crate::anonymize) fn scan(&mut self, line: &[u8]) -> Vec<Mention> {
         let mut found = Vec::new();
         self.fields.scan(line, &mut found);
         self.in_process_table = match line.first() {
@@ -69,7 +69,7 @@ impl Scanner {
                     let range = groups.name(name).map_or(0..0, |found| found.range());
                     &line[after_escape(line, range.start).min(range.end)..range.end]
                 };
-                found.extend(Sighting::new(group("namespace"), group("pod"), Role::Pod));
+                found.extend(Mention::new(group("namespace"), group("pod"), Role::Pod));
             }
         }
         found

@@ -16,8 +16,8 @@ const SCRIPT_EXTENSIONS: &str = "bash ipynb jar jl js lua mjs pl py r rb sh";
 /// Flags with one dash that would otherwise be read as a letter and its value.
 const LONG_FLAGS: &str = "-classpath -config -host -hostfile -port -server -verbose";
 
-/// The mask runs to the end after this many words, or from a word of this many bytes. That keeps
-/// the start of a command line in view when its line is edited in windows.
+/// After this many words, or from a word longer than `LONGEST_ARGUMENT`, the rest of the line gets
+/// one mask. That keeps the command line's start in view when a long line is edited in windows.
 const MOST_WORDS: usize = 128;
 const LONGEST_ARGUMENT: usize = 1 << 10;
 
@@ -45,13 +45,13 @@ impl Arguments {
         Arguments { expects }
     }
 
-    /// For a container's `args`, whose program is unknown and may be an interpreter.
+    /// Starts reading a container's `args`, whose program is unknown and may be an interpreter.
     pub(super) fn without_program() -> Arguments {
         let expects = Expects::Script;
         Arguments { expects }
     }
 
-    /// Masks arguments that only spaces separate. Neighbours share one mask.
+    /// Masks arguments that are separated only by spaces. Adjacent ones share one mask.
     pub(super) fn mask_words(&mut self, line: &[u8], range: Range<usize>, edits: &mut Vec<Edit>) {
         let line = &line[..skip_back(line, range.end, is_space).max(range.start)];
         let (mut end, mut after_mask) = (range.start, false);
@@ -92,13 +92,13 @@ impl Arguments {
         }
     }
 
-    /// How many bytes at the start of the next argument are safe to show.
+    /// Advances by one argument, and returns how many of its first bytes are safe to show.
     fn kept_bytes(&mut self, word: &[u8]) -> usize {
         let expected = self.expects;
         if expected == Expects::Code {
             return 0;
         }
-        // `ps` draws trees and marks zombies, and shells leave operators.
+        // Keep the tree lines and zombie marks of `ps`, and shell operators.
         if matches!(word, br"\_" | b"|" | b"-" | b"--" | b"&&" | b"<defunct>") {
             return word.len();
         }
@@ -108,7 +108,7 @@ impl Arguments {
         }
         self.expects = match (expected, word) {
             (Expects::Script, b"-m") => Expects::Module,
-            (Expects::Script, _) if announces_code(word) => Expects::Code,
+            (Expects::Script, _) if introduces_code(word) => Expects::Code,
             (
                 Expects::Script,
                 b"-jar" | [b'-', b'A'..=b'Z' | b'a'..=b'z'] | [b'-', b'X' | b'D', ..],
@@ -138,13 +138,14 @@ impl Arguments {
     }
 }
 
-/// The length of `--flag`, `--flag=`, `NAME=` or `-f`, with the value if that is a number.
+/// Returns the length of `--flag`, `--flag=`, `NAME=` or `-f`, including the value if that is a
+/// number.
 fn name_length(word: &[u8]) -> usize {
     let dashes = skip(word, 0, |byte| byte == b'-');
     let sign = skip(word, dashes, |byte| byte != b'=');
     let named = dashes <= 2 && is_name(&word[dashes..sign]);
     match &word[sign..] {
-        // Base64 is padded with the same sign.
+        // Base64 ends in `=` too, so a word with nothing but padding after it is not a name.
         [b'=', value @ ..] if named && !value.starts_with(b"=") => match value {
             [] if dashes < 2 => 0,
             _ if is_number(value) => word.len(),
@@ -156,7 +157,8 @@ fn name_length(word: &[u8]) -> usize {
     }
 }
 
-/// A value may be attached to a flag of one letter, as in `-pSECRET`.
+/// Returns how much of a word with one dash to keep. A value may be attached to a one-letter flag,
+/// as in `-pSECRET`.
 fn short_flag_length(word: &[u8]) -> usize {
     let letters = skip(word, 1, |byte| byte.is_ascii_alphabetic());
     let digits = skip(word, letters, |byte| byte.is_ascii_digit());
@@ -173,7 +175,7 @@ fn short_flag_length(word: &[u8]) -> usize {
     }
 }
 
-/// Up to five digits, or a decimal such as `0.95` or `3e-4`.
+/// Whether the word is a number of up to five digits, or a decimal such as `0.95` or `3e-4`.
 pub(super) fn is_number(word: &[u8]) -> bool {
     let word = word.strip_prefix(b"-").unwrap_or(word);
     let digits = |from| skip(word, from, |byte| byte.is_ascii_digit());
@@ -192,7 +194,7 @@ pub(super) fn is_number(word: &[u8]) -> bool {
     (1..=5).contains(&whole) && end <= 8 && exponent
 }
 
-/// Words joined by `-`, `_` or `.`, each with few digits.
+/// Whether this consists of words joined by `-`, `_` or `.`, each with few digits.
 fn is_name(word: &[u8]) -> bool {
     let is_word = |run: Range<usize>| {
         let digits = word[run.clone()].iter().filter(|b| b.is_ascii_digit());
@@ -209,7 +211,8 @@ pub(super) fn is_path(word: &[u8]) -> bool {
     is_plain(word, b"/._-")
 }
 
-/// Programs also give themselves titles, such as `ray::Worker` and `[python]`.
+/// Whether the word is a program's path, or a title that it gave itself, such as `ray::Worker` or
+/// `[python]`.
 fn is_program(word: &[u8]) -> bool {
     is_plain(word, b"/._-:+~[]()") && !contains(word, "://")
 }
@@ -228,8 +231,8 @@ fn is_script(word: &[u8]) -> bool {
         && !holds_key(word)
 }
 
-/// `-c` or `-e`, also at the end of a few flags as in `bash -euc`.
-fn announces_code(flag: &[u8]) -> bool {
+/// Whether source code follows this flag: `-c` or `-e`, or combined flags as in `bash -euc`.
+fn introduces_code(flag: &[u8]) -> bool {
     let is_short = flag.len() <= 5 && flag.starts_with(b"-") && !flag.starts_with(b"--");
     (is_short && flag.ends_with(b"c")) || matches!(flag, b"-e" | b"-E" | b"--eval")
 }

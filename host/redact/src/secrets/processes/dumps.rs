@@ -15,7 +15,7 @@ use crate::secrets::shapes::compile;
 use crate::secrets::values::is_secret;
 use crate::text::{Margin, at, contains, is_one_of, is_space, skip, skip_back};
 
-/// How many lines a script or a value in a dump may hide, in case its end never comes.
+/// The most lines that are masked for one script or value, in case its end never comes.
 const MOST_LINES: usize = 500;
 
 /// The first words of variables that say how a container uses its GPUs.
@@ -31,9 +31,9 @@ pub(super) struct OpenField {
 /// One way to print a field.
 struct Form {
     content: Content,
-    /// Ends where the content begins. For a variable, its group is the name.
+    /// Matches the text just before the content. For a variable, its capture group is the name.
     opener: Regex,
-    /// Begins where the content ends, if the content is not in quotes.
+    /// Matches the text just after the content, if the content is not in quotes.
     closer: Regex,
     /// Whether the opener counts only in a line that dumps a container.
     needs_container: bool,
@@ -206,7 +206,8 @@ impl Form {
         false
     }
 
-    /// An argument may look like the end of its list, so the field that is known to follow decides.
+    /// Returns where the content ends. An argument may look like the end of its list, so for `Args`
+    /// the field that is known to follow, `WorkingDir`, takes priority.
     fn find_closer(&self, line: &[u8], start: usize) -> Option<usize> {
         let first = self.closer.find_at(line, start)?.start();
         let known = match self.content {
@@ -304,7 +305,7 @@ fn mask_quoted_commands(line: &[u8], edits: &mut Vec<Edit>) {
     }
 }
 
-/// Keeps switches, numbers, paths, references and the settings of GPUs.
+/// Masks a variable's value, unless it is a switch, a number, a path, a reference or a GPU setting.
 fn mask_variable(line: &[u8], name: &[u8], range: Range<usize>, edits: &mut Vec<Edit>) {
     let value = &line[range.clone()];
     let first_word = &name[..skip(name, 0, |byte| byte != b'_')];
@@ -317,7 +318,7 @@ fn mask_variable(line: &[u8], name: &[u8], range: Range<usize>, edits: &mut Vec<
     }
 }
 
-/// The content of the string in double quotes that opens at `open`, and the index after it.
+/// Returns the content of the double-quoted string at `open`, and the index after it.
 fn quoted(line: &[u8], open: usize) -> Option<(Range<usize>, usize)> {
     let quote = Quote::at(line, open).filter(|quote| !quote.is_single())?;
     let start = open + quote.len();
@@ -325,7 +326,8 @@ fn quoted(line: &[u8], open: usize) -> Option<(Range<usize>, usize)> {
     Some((start..end, skip(line, end, |byte| byte == b'\\') + 1))
 }
 
-/// Where a field without a closer ends: with the JSON string or HTML element that quotes its start.
+/// Returns the end of a field that has no closer: the end of the JSON string or HTML element that
+/// it is in.
 fn cut_end(line: &[u8], start: usize) -> usize {
     let mut end = start;
     while end < line.len() && line[end] != b'"' && !line[end..].starts_with(b"</") {

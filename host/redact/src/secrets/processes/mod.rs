@@ -1,6 +1,7 @@
-//! Command lines of workloads, wherever a node's tools and logs show them.
+//! Masks the command lines of workloads, wherever a node's tools and logs show them.
 //!
-//! Any program can take a secret in any position, so these are masked by an allow-list.
+//! Any program can take a secret in any position, so everything is masked except what an allow-list
+//! keeps.
 
 mod arguments;
 mod dumps;
@@ -30,7 +31,7 @@ pub(super) const TRIGGERS: &[&str] = &[
     "process_name",
 ];
 
-/// What earlier lines have left open.
+/// The table or field that began on an earlier line and may continue.
 #[derive(Default)]
 pub(super) struct Processes {
     table: Option<Table>,

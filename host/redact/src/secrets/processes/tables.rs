@@ -1,4 +1,5 @@
-//! Finds command lines in the output of `ps` and `nvidia-smi`, which a heading announces.
+//! Finds command lines in the tables of `ps` and `nvidia-smi`, which are recognized by their
+//! headings.
 
 use std::ops::Range;
 use std::sync::LazyLock;
@@ -14,7 +15,8 @@ use crate::text::{Margin, contains, is_space, skip};
 #[derive(Clone, Copy)]
 pub(super) enum Table {
     Ps(Columns),
-    /// After `=== Process PID ===`, where older bundles have a bare command line if `ps` failed.
+    /// The line after `=== Process PID ===`. In older bundles it is a bare command line if `ps`
+    /// failed.
     Process,
     /// A row under `Process name` in the output of `nvidia-smi`.
     Summary,
@@ -94,7 +96,7 @@ impl Columns {
         position(b"ACCESS").is_none().then_some(columns)
     }
 
-    /// Returns `None` if the line is no row.
+    /// Returns where the command begins, or `None` if the line is not a row of the table.
     fn command_start(self, line: &[u8], mut end: usize) -> Option<usize> {
         let mut next_field = || {
             let start = skip(line, end, is_space);
@@ -122,7 +124,8 @@ fn mask_summary_row(line: &[u8], edits: &mut Vec<Edit>) {
         return;
     };
     let Range { mut start, end } = name.range();
-    // A long name is cut at its start, so its first word may be the end of any argument.
+    // nvidia-smi cuts off the start of a long name, so the first word may be the end of any
+    // argument.
     if name.as_bytes().starts_with(b"...") {
         start += 3;
         let first = &line[start..skip(line, start, |byte| !is_space(byte))];

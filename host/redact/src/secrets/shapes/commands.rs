@@ -123,7 +123,7 @@ pub(super) const SHAPES: &[Shape] = &[
         r"(?:\blogin|-stdin|chpasswd)\b[^|;&<]*<<< *()",
         is_value,
     ),
-    // A trace shows the secret on a line of its own, before the command that reads it.
+    // A shell's trace shows the secret on a line of its own, before the command that reads it.
     shape(
         &["+ echo", "+ printf", "[' -", "[ -"],
         concat!(
@@ -239,7 +239,7 @@ pub(super) const SHAPES: &[Shape] = &[
     ),
 ];
 
-/// Not a version, a path, a PCI address, a UUID or a digest.
+/// Accepts a random key, but not a version, a path, a PCI address, a UUID or a digest.
 fn is_key(secret: &[u8], rest: &[u8]) -> bool {
     let is_hexadecimal = secret.iter().all(|&b| b.is_ascii_hexdigit() || b == b'-');
     let is_id = is_hexadecimal && matches!(secret.len(), 0..=16 | 36 | 64);
@@ -253,13 +253,13 @@ fn is_key(secret: &[u8], rest: &[u8]) -> bool {
     is_key && !is_id && !is_name && is_value(secret, rest)
 }
 
-/// Not the next word of a sentence about the command, nor a user's group.
+/// Rejects the next word of a sentence about the command, and the group in `user:group`.
 fn is_opaque(secret: &[u8], rest: &[u8]) -> bool {
     let word = secret.strip_suffix(b":").unwrap_or(secret);
     is_value(secret, rest) && !is_prose(word) && is_secret(Kind::Token, secret)
 }
 
-/// Not the `uid:gid` of `docker run --user`, nor a Kubernetes user such as `system:admin`.
+/// Rejects the `uid:gid` of `docker run --user`, and a Kubernetes user such as `system:admin`.
 fn is_user_password(secret: &[u8], _: &[u8]) -> bool {
     let subject = secret.starts_with(b"serviceaccount:") || secret.starts_with(b"node:");
     is_secret(Kind::Token, secret) && !subject && secret != b"admin"

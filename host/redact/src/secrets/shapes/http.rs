@@ -32,7 +32,7 @@ pub(super) const SHAPES: &[Shape] = &[
     ),
 ];
 
-/// Not `bearer authentication`, nor the challenge `Bearer resource="..."`.
+/// Rejects `bearer authentication`, and the challenge `Bearer resource="..."`.
 fn is_opaque(secret: &[u8], rest: &[u8]) -> bool {
     let first_word = &secret[..skip(secret, 0, |byte| byte != b'=')];
     !is_prose(first_word) && !rest.starts_with(b":") && is_secret(Kind::Token, secret)

@@ -1,4 +1,6 @@
-//! Secrets that are known by their own form, or by the text around them.
+//! Finds secrets by shape: a regex for the secret's own form or for the text around it.
+//!
+//! Each of the files for URLs, HTTP, tokens, commands and booting has a table of shapes.
 
 mod boot;
 mod commands;
@@ -16,7 +18,7 @@ use crate::edit::Edit;
 use crate::text::{after_escape, starts_word};
 use shape::Shape;
 
-/// A shape and its regex, which is compiled when first triggered. For most that is never.
+/// A shape and its regex, which is compiled when it is first triggered. Most never are.
 pub(super) struct Finder {
     pub(super) shape: &'static Shape,
     regex: OnceLock<Regex>,
@@ -53,13 +55,15 @@ impl Finder {
             if secret.is_empty() {
                 secret = extent::argument(line, secret.start);
             }
-            // A prefix in the middle of a word is chance, as in base64 or `task-`.
+            // A token's prefix inside a word is a coincidence, as in base64 or the `sk-` of
+            // `task-`.
             let placed = group.is_some() || is_word_start(line, found.start());
             if placed && (self.shape.check)(&line[secret.clone()], &line[secret.end..]) {
                 from = found.end().max(secret.end);
                 edits.push(Edit::mask(secret));
             } else {
-                // A refused match may have run over a real one.
+                // A rejected match may overlap a real one, so search again from just after its
+                // start.
                 from = secret.start + 1;
             }
         }

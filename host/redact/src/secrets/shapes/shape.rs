@@ -3,14 +3,14 @@
 use crate::secrets::names::Kind;
 use crate::secrets::values::is_secret;
 
-/// Judges a candidate, given the rest of the line after it.
+/// Decides whether a match is really a secret. `rest` is the rest of the line after it.
 pub(super) type Check = fn(secret: &[u8], rest: &[u8]) -> bool;
 
 pub(in crate::secrets) struct Shape {
-    /// Lower-case literals, one of which is in every match. A shape without any is looked for in
-    /// lines that have a long run of letters and digits.
+    /// Lower-case literals, one of which is in every line that matches. A shape with none is tried
+    /// on lines that have a long run of letters and digits.
     pub(in crate::secrets) triggers: &'static [&'static str],
-    /// The secret is the first group that took part, or else the whole match. An empty group
+    /// The secret is the first capture group that matched, or else the whole match. An empty group
     /// stands for the command's argument that begins there, however that is quoted.
     pub(super) pattern: &'static str,
     pub(super) check: Check,

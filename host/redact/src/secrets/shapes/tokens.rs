@@ -1,4 +1,4 @@
-//! Tokens, keys and password hashes that announce their issuer.
+//! Tokens, keys and password hashes whose prefix or form shows their issuer.
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD_NO_PAD;
@@ -99,7 +99,7 @@ pub(super) const SHAPES: &[Shape] = &[
         r"(\$(?:[156y]|2[aby]|apr1|argon2\w*)\$[\w./$=,+]{20,}[\w./])",
         always,
     ),
-    // These have a long run of letters and digits.
+    // These tokens have a long run of letters and digits, so they need no trigger.
     shape(
         &[],
         concat!(
@@ -142,13 +142,13 @@ pub(super) const SHAPES: &[Shape] = &[
 fn has_random_body(token: &[u8], rest: &[u8]) -> bool {
     let mut words = runs(token, |byte| byte.is_ascii_alphanumeric());
     let is_body = |word: &[u8]| word.iter().any(u8::is_ascii_digit) && is_random(word);
-    // Not a folder, nor the symbol of a function in a stack trace.
+    // Reject a folder, and a function's symbol in a stack trace.
     words.any(|word| word.len() >= 24 && is_body(&token[word]))
         && !matches!(rest, [b'/' | b'+' | b'(', ..])
         && !contains(token, "LVM-")
 }
 
-/// Not the name of an event, which ends in a time in hexadecimal, nor two words.
+/// Rejects an event's name, which ends in a hexadecimal time, and two words joined by a dot.
 fn is_bootstrap_token(token: &[u8], _: &[u8]) -> bool {
     let secret = &token[7..];
     secret.iter().any(u8::is_ascii_digit) && !secret.iter().all(u8::is_ascii_hexdigit)

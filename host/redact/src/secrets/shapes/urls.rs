@@ -1,4 +1,5 @@
-//! Credentials in URLs and connection strings. People rarely escape them, so they hold any byte.
+//! Credentials in URLs and connection strings. People rarely escape them, so they may hold any
+//! byte.
 
 use super::shape::{Shape, always, is_value, shape};
 use crate::secrets::names::Kind;
@@ -20,13 +21,13 @@ pub(super) const SHAPES: &[Shape] = &[
     shape(
         &["://"],
         r#"["']\w+://[^/:"']+:([^"]+?)@[\w.-]+(?::\d+)?/?\\*["']"#,
-        is_odd_password,
+        is_unescaped_password,
     ),
-    // Before a host with a port, it may have any other byte.
+    // If a host and a port follow, the password may hold any byte but a space.
     shape(
         &["://"],
         r#"://[^\s/:"]+:(\S+)@[\w.-]+:\d"#,
-        is_odd_password,
+        is_unescaped_password,
     ),
     shape(
         &["://"],
@@ -46,7 +47,7 @@ pub(super) const SHAPES: &[Shape] = &[
     shape(
         &["proxy"],
         r#"(?i)proxy\\*["']?\s*[=:]\s*\\*["']?\w+://[^:"/]+:([^\s"][^"=]*?)@[\w.-]+:\d"#,
-        is_odd_password,
+        is_unescaped_password,
     ),
     shape(
         &["%3a%2f%2f"],
@@ -84,7 +85,7 @@ pub(super) const SHAPES: &[Shape] = &[
     ),
 ];
 
-/// Not `host:443/path@x`, unless a host and a port follow.
+/// Rejects `host:443/path@x`, unless a host and a port follow the `@`.
 fn is_url_password(secret: &[u8], rest: &[u8]) -> bool {
     let host_end = skip(rest, 1, |b| b.is_ascii_alphanumeric() || b".-".contains(&b));
     let has_port = at(rest, host_end) == b':' && at(rest, host_end + 1).is_ascii_digit();
@@ -92,11 +93,11 @@ fn is_url_password(secret: &[u8], rest: &[u8]) -> bool {
     (before_proxy || !starts_with_port(secret)) && is_userinfo(secret, rest)
 }
 
-fn is_odd_password(secret: &[u8], rest: &[u8]) -> bool {
+fn is_unescaped_password(secret: &[u8], rest: &[u8]) -> bool {
     !starts_with_port(secret) && is_proxy_password(secret, rest)
 }
 
-/// Not the port of a proxy without a login, followed by other fields.
+/// Rejects the port of a proxy that has no login, when a later field holds an `@`.
 fn is_proxy_password(secret: &[u8], rest: &[u8]) -> bool {
     let next_field = ["://", "\",", "',", "\\n", ",Value"];
     !next_field.iter().any(|sign| contains(secret, sign)) && is_userinfo(secret, rest)
@@ -107,7 +108,7 @@ fn starts_with_port(secret: &[u8]) -> bool {
     (1..=5).contains(&digits) && digits < secret.len() && b"/?,;\\\"' ".contains(&secret[digits])
 }
 
-/// Not `image:tag@sha256:...`.
+/// Rejects `image:tag@sha256:...`.
 fn is_userinfo(secret: &[u8], rest: &[u8]) -> bool {
     !rest.starts_with(b"@sha256:") && is_secret(Kind::Password, secret)
 }
