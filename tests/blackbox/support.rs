@@ -1,4 +1,4 @@
-//! Running `gather`, and looking at what it wrote.
+//! Helpers to run `gather` and to inspect what it wrote.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -16,7 +16,7 @@ use tempfile::TempDir;
 pub(crate) const GATHER: &str = env!("CARGO_BIN_EXE_gather");
 pub(crate) const NS: &str = "gpu-operator";
 
-/// Shared, so that each plugin is compiled once for all tests.
+/// The cache that all tests share, so that each plugin is compiled only once.
 pub(crate) const CACHE_HOME: &str = concat!(env!("CARGO_TARGET_TMPDIR"), "/cache");
 /// The plugins that write must-gather.sh's files.
 pub(crate) const SCRIPTS_SET: [&str; 5] = [
@@ -34,7 +34,7 @@ pub(crate) static DEFAULT_PLUGINS: LazyLock<Vec<String>> = LazyLock::new(|| {
     plugins.map(|plugin| text(&plugin["name"])).collect()
 });
 
-/// Gives the lab, or skips the test where it cannot run.
+/// Evaluates to the lab, or returns from the test where the lab cannot run.
 macro_rules! lab {
     () => {
         match gather_harness::lab() {
@@ -45,22 +45,24 @@ macro_rules! lab {
 }
 pub(crate) use lab;
 
-/// What a finished command printed.
+/// The exit code and output of a finished command.
 pub(crate) struct Said {
     pub(crate) code: Option<i32>,
     pub(crate) stdout: String,
     pub(crate) stderr: String,
 }
 
-/// A place for a bundle, and the last run that wrote there. To save time, a run without `--only`
-/// has of the default plugins only the script's set, unless `with_all_plugins` is set.
+/// A temporary folder for a bundle, with the output of the last run that wrote there.
+///
+/// To save time, a run without `--only` skips the default plugins that are not in [`SCRIPTS_SET`],
+/// unless `with_all_plugins` is set.
 pub(crate) struct Run {
     pub(crate) with_all_plugins: bool,
     pub(crate) temp: TempDir,
     pub(crate) said: Said,
 }
 
-/// `gather` with no cluster and nothing of the user's.
+/// Runs `gather` with no cluster, a cleared environment and an empty home folder.
 pub(crate) fn offline(arguments: &[&str]) -> Said {
     let home = TempDir::new().unwrap();
     let mut command = Command::new(GATHER);
@@ -106,7 +108,7 @@ impl Said {
         self
     }
 
-    /// One sentence with all of `words`, and no panic.
+    /// Asserts the exit code, and that stderr is a single `error:` line with all of `words`.
     #[track_caller]
     pub(crate) fn refuses(&self, code: i32, words: &[&str]) {
         let said = &self.exits(code).stderr;
@@ -157,12 +159,13 @@ impl Run {
         self
     }
 
-    /// Another run into the same folder.
+    /// Runs `gather` into this folder, which may hold an earlier run, and waits for it.
     pub(crate) fn again(&mut self, lab: &Lab, user: &str, arguments: &[&str]) -> &Self {
         self.finish(self.start(lab, user, arguments))
     }
 
-    /// Also checks that the manifest tells the truth about the folder.
+    /// Asserts the exit code, that the manifest matches the folder, and that it lists problems
+    /// exactly if the code is not 0.
     #[track_caller]
     pub(crate) fn exits(&self, code: i32) -> &Self {
         self.said.exits(code);
@@ -199,7 +202,7 @@ impl Run {
         fs::read(self.folder().join(path)).unwrap_or_else(|error| panic!("{path}: {error}"))
     }
 
-    /// Unzipped, if it is gzip.
+    /// Returns a file's text, decompressed if it is gzip.
     #[track_caller]
     pub(crate) fn text(&self, path: &str) -> String {
         String::from_utf8_lossy(&unzipped(self.bytes(path))).into_owned()
@@ -217,7 +220,7 @@ impl Run {
             .collect()
     }
 
-    /// Each as `PLUGIN NODE KIND: MESSAGE`, with `-` for no node.
+    /// Returns the manifest's problems, each as `PLUGIN NODE KIND: MESSAGE`, with `-` for no node.
     pub(crate) fn problems(&self) -> Vec<String> {
         self.remarks("problems")
     }
@@ -273,7 +276,7 @@ pub(crate) fn assert_some_line(lines: &[String], words: &[&str]) {
     assert!(found, "no line has {words:?}:\n{}", lines.join("\n"));
 }
 
-/// Every file below `root`, by its relative path.
+/// Reads every file below `root`, keyed by its relative path.
 pub(crate) fn files_in(root: &Path) -> BTreeMap<String, Vec<u8>> {
     let (mut files, mut folders) = (BTreeMap::new(), vec![root.to_owned()]);
     while let Some(folder) = folders.pop() {
@@ -314,7 +317,7 @@ pub(crate) fn in_project(path: &str) -> PathBuf {
     root.unwrap().join(path)
 }
 
-/// `make docs` writes the file instead.
+/// Asserts that a generated file is up to date. Under `make docs` it writes the file first.
 #[track_caller]
 pub(crate) fn assert_fresh(path: &str, content: &str) {
     if std::env::var_os("WRITE_DOCS").is_some() {
@@ -324,7 +327,8 @@ pub(crate) fn assert_fresh(path: &str, content: &str) {
     assert!(found == content, "{path} is stale; run `make docs`");
 }
 
-/// Whether all of these can be started. If not, the test is to be skipped.
+/// Whether all of these programs can be started. If not, this reports a skip, and the test should
+/// return.
 pub(crate) fn have(programs: &[&str]) -> bool {
     let is_missing = |name: &&&str| Command::new(name).arg("--help").output().is_err();
     let missing = programs.iter().find(is_missing);
@@ -332,14 +336,14 @@ pub(crate) fn have(programs: &[&str]) -> bool {
     missing.is_none()
 }
 
-/// The stdout of a command that must succeed.
+/// Runs a command that must succeed, and returns its stdout.
 #[track_caller]
 pub(crate) fn stdout_of(command: &mut Command) -> String {
     let said = Said::from(command.stdin(Stdio::null()).output().unwrap());
     said.exits(0).stdout.clone()
 }
 
-/// The lines of one of the lab's records, such as `reports-run`.
+/// Returns the lines of one of the lab's record files, such as `reports-run`.
 pub(crate) fn record(lab: &Lab, name: &str) -> Vec<String> {
     let lines = fs::read_to_string(lab.shared_dir().join(name)).unwrap_or_default();
     lines.lines().map(String::from).collect()
@@ -354,7 +358,7 @@ pub(crate) fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
     }
 }
 
-/// `kubectl` in the operator's namespace, with arguments that are split at spaces.
+/// Runs `kubectl` in the operator's namespace. The arguments are split at spaces.
 pub(crate) fn kubectl(lab: &Lab, arguments: &str) -> String {
     let arguments: Vec<&str> = ["-n", NS].into_iter().chain(arguments.split(' ')).collect();
     String::from_utf8_lossy(&lab.kubectl(&arguments)).into_owned()

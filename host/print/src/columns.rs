@@ -14,7 +14,8 @@ pub(crate) fn write_aligned(lines: &[String], output: &mut dyn Write) -> io::Res
     let mut columns_above = 0;
     let mut aligned = String::new();
     for (index, line) in lines.iter().enumerate() {
-        // A column is measured where it starts, over all the lines until one lacks it.
+        // Measure a column at the line where it starts, over all lines down to the first that lacks
+        // it.
         let columns = padded_cells(line).count();
         widths.resize(widths.len().max(columns), MINIMUM_WIDTH);
         for (column, width) in widths
@@ -43,7 +44,7 @@ pub(crate) fn write_aligned(lines: &[String], output: &mut dyn Write) -> io::Res
     Ok(())
 }
 
-/// Every cell but the last, which is neither measured nor padded.
+/// Returns every cell but the last, which is neither measured nor padded.
 fn padded_cells(line: &str) -> impl Iterator<Item = &str> {
     line.split_inclusive(CELL_ENDS)
         .filter_map(|cell| cell.strip_suffix(CELL_ENDS))

@@ -5,8 +5,8 @@ use std::cmp::Ordering;
 use serde_json::{Map, Value};
 
 pub(crate) fn sorted(map: &Map<String, Value>) -> Vec<(&String, &Value)> {
-    // The order has cycles (10 < 1a < 2 < 10), on which the standard sorts may panic and kubectl
-    // varies from run to run. Insertion is safe, and quick on keys that come nearly sorted.
+    // The order has cycles (10 < 1a < 2 < 10). On those the standard sorts may panic, and kubectl's
+    // result varies. Insertion sort is safe, and fast on nearly sorted keys.
     let mut entries: Vec<(&String, &Value)> = Vec::with_capacity(map.len());
     for (key, value) in map {
         let place = entries.partition_point(|(other, _)| compare(other, key).is_lt());
@@ -38,7 +38,7 @@ fn is_letter(character: char) -> bool {
     character.is_alphabetic() && !character.is_numeric()
 }
 
-/// The value and length of the digits that `text` starts with. Overflow wraps, as it does in Go.
+/// Returns the value and count of the digits that `text` starts with. Overflow wraps, as in Go.
 fn number(start: i64, text: &str) -> (i64, usize) {
     let digits = text.bytes().take_while(u8::is_ascii_digit);
     digits.fold((start, 0), |(value, length), digit| {

@@ -32,7 +32,8 @@ fn underscores_join_digits(text: &str) -> bool {
         .all(|(at, _)| text[..at].ends_with(is_digit) && text[at + 1..].starts_with(is_digit))
 }
 
-/// Covers decimal and old-style octal integers too. What overflows a float stays a string.
+/// This also covers decimal and old-style octal integers. A number that overflows a float stays a
+/// string.
 fn is_decimal(text: &str) -> bool {
     text.parse().is_ok_and(f64::is_finite)
 }
@@ -47,7 +48,7 @@ fn is_prefixed_integer(text: &str) -> bool {
         _ => return false,
     };
     if digits.starts_with(['+', '-']) {
-        // A quirk of the reader: only this prefix may come before the sign.
+        // kubectl's reader accepts a sign after the prefix, but only after `0b`.
         return text.starts_with("0b") && i64::from_str_radix(digits, radix).is_ok();
     }
     match sign {
@@ -56,7 +57,7 @@ fn is_prefixed_integer(text: &str) -> bool {
     }
 }
 
-/// Such as `1:30` or `190:20:30.15`.
+/// Whether the text is a base-60 number, such as `1:30` or `190:20:30.15`.
 fn is_base_60(text: &str) -> bool {
     let only_digits = |part: &str| part.bytes().all(|it| it.is_ascii_digit() || it == b'_');
     let unsigned = without_sign(text);
@@ -75,7 +76,8 @@ fn without_sign(text: &str) -> &str {
     text.strip_prefix(['+', '-']).unwrap_or(text)
 }
 
-/// A real date: alone, with `T`, a time and a zone, or with spaces and a time.
+/// Accepts a valid date: alone, followed by `T`, a time and a zone, or followed by spaces and a
+/// time.
 fn timestamp(text: &str) -> Option<()> {
     let (day, rest) = text.split_at(text.find(['T', 't', ' ']).unwrap_or(text.len()));
     date(day)?;
@@ -114,7 +116,7 @@ fn zone(text: &str) -> Option<()> {
     if text == "Z" {
         return Some(());
     }
-    // Go allows one hour and one minute too many.
+    // Go accepts an offset of 24 hours and of 60 minutes.
     let (hours, minutes) = text.strip_prefix(['+', '-'])?.split_once(':')?;
     field(hours, 2..=2, 0..=24)?;
     field(minutes, 2..=2, 0..=60).map(drop)

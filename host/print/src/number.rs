@@ -9,8 +9,8 @@ pub(crate) fn in_table(number: &Number) -> String {
     }
 }
 
-/// On its way to YAML a number passes through JSON once more, where a whole float loses its
-/// fraction and is then read as an integer if it fits one.
+/// kubectl converts to YAML through JSON, where a whole float loses its fraction and is then read
+/// as an integer if it fits one.
 pub(crate) fn in_yaml(number: &Number) -> String {
     let (None, Some(float)) = (number.as_i64(), number.as_f64()) else {
         return number.to_string();
@@ -22,7 +22,7 @@ pub(crate) fn in_yaml(number: &Number) -> String {
     }
 }
 
-/// Go's `%g`: the fewest digits that round-trip, with an exponent of two digits or more.
+/// Formats like Go's `%g`: the fewest digits that round-trip, and at least two in an exponent.
 fn shortest(float: f64) -> String {
     if float == 0.0 || (1e-4..1e6).contains(&float.abs()) {
         return with_ties_to_even(float, float.to_string(), |places| {
@@ -39,8 +39,8 @@ fn shortest(float: f64) -> String {
     }
 }
 
-/// Between two equally short and close forms Go takes the even one. Rust does so only when it is
-/// told the number of places.
+/// When two forms are equally short and close, Go takes the even one. Rust does so only when it is
+/// given the number of decimal places.
 fn with_ties_to_even(float: f64, shortest: String, to_places: impl Fn(usize) -> String) -> String {
     let fraction = shortest.split_once('.').map_or("", |(_, rest)| rest);
     let even = to_places(fraction.bytes().take_while(u8::is_ascii_digit).count());

@@ -1,4 +1,4 @@
-//! `kubectl get`, from the tables that the API server renders.
+//! Prints the tables that the API server renders, as `kubectl get` does.
 
 use std::io::{self, Write};
 
@@ -8,18 +8,19 @@ use crate::{columns, number};
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct TableOptions {
-    /// `-o wide`: also the columns whose priority is not 0.
+    /// Like `-o wide`, this also shows the columns whose priority is not 0.
     pub wide: bool,
-    /// `--all-namespaces`: a first column with each object's namespace.
+    /// Like `--all-namespaces`, this adds a first column with each object's namespace.
     pub with_namespace: bool,
 }
 
-/// Gathers the pages of one list. Widths depend on every row, so it keeps their text until the end.
+/// Collects the pages of one list. Column widths depend on every row, so nothing is printed until
+/// [`Table::write`].
 #[derive(Debug)]
 pub struct Table {
     options: TableOptions,
     columns: Vec<Column>,
-    /// Tab-separated: the heading, then the rows. Empty until there is a row.
+    /// The heading and then the rows, with tabs between cells. This is empty until there is a row.
     lines: Vec<String>,
 }
 
@@ -88,7 +89,7 @@ fn elements(array: &Value) -> impl Iterator<Item = &Value> {
     array.as_array().into_iter().flatten()
 }
 
-/// Go maps one character to one, so `ß` stays.
+/// Converts to upper case as Go does, one character for one, so `ß` stays as it is.
 fn upper_case(name: &str) -> String {
     name.chars()
         .map(|character| match character.to_uppercase() {
@@ -98,7 +99,7 @@ fn upper_case(name: &str) -> String {
         .collect()
 }
 
-/// One line that cannot drive the reader's terminal.
+/// Formats a cell as kubectl does: cut at the first line break, with ESC shown as `^[`.
 fn cell(value: &Value) -> String {
     if value.is_null() {
         return String::new();
@@ -110,7 +111,7 @@ fn cell(value: &Value) -> String {
     text.replace('\x1b', "^[")
 }
 
-/// Go's `%v` of a decoded JSON value.
+/// Formats a JSON value like Go's `%v`.
 fn go_text(value: &Value) -> String {
     match value {
         Value::Null => "<nil>".to_owned(),

@@ -1,7 +1,8 @@
-//! `kubectl get -o yaml`.
+//! Prints objects as `kubectl get -o yaml` does.
 //!
-//! kubectl's emitter descends from libyaml, as ours does, so layout and folding agree. This file
-//! chooses order and styles, and bridges the characters on which the two emitters differ.
+//! kubectl's emitter and ours both descend from libyaml, so layout and line folding agree. This
+//! file chooses key order and string styles, and works around the characters on which the two
+//! differ.
 
 use std::borrow::Cow;
 use std::io::{self, Write};
@@ -11,8 +12,9 @@ use serde_json::Value;
 
 use crate::{key_order, look_alike, number};
 
-/// kubectl escapes every character above U+FFFF and libyaml-safer none. We write those escapes
-/// ourselves, which frees that range for stand-ins that the emitter passes on as one column.
+/// kubectl escapes every character above U+FFFF, and libyaml-safer escapes none. We write those
+/// escapes ourselves, which frees that range for placeholders. This one stands for the escape's
+/// backslash: the emitter passes it through and counts it as one column.
 const BACKSLASH_STAND_IN: char = '\u{10000}';
 /// libyaml-safer 0.3 takes this Chinese character for the byte order mark, and escapes it.
 const FALSE_BOM: char = '\u{7eff}';
@@ -26,10 +28,10 @@ pub fn yaml_object(object: &Value, output: &mut dyn Write) -> io::Result<()> {
     write_document(output, |document| document.value(object))
 }
 
-/// Writes a `v1` `List` one item at a time, and keeps none.
+/// Writes a `v1` `List` one item at a time, without holding items in memory.
 ///
 /// Items are printed as given. The API server leaves `apiVersion` and `kind` out of the items of
-/// built-in lists, and kubectl puts them back; that is for the caller to do.
+/// built-in lists, and kubectl puts them back. Here the caller must do that.
 #[derive(Debug, Default)]
 pub struct YamlList {
     has_items: bool,
@@ -45,7 +47,8 @@ impl YamlList {
             output.write_all(b"apiVersion: v1\nitems:\n")?;
             self.has_items = true;
         }
-        // A sequence under a top-level key is not indented, so alone it folds at the same places.
+        // A sequence under a top-level key is not indented, so a sequence of just this item folds
+        // its lines at the same places.
         write_document(output, |it| it.sequence(std::slice::from_ref(object)))
     }
 
@@ -120,7 +123,7 @@ impl Document<'_> {
         self.emit(Event::sequence_end())
     }
 
-    /// The style is a wish: the emitter falls back to quotes where it would change the text.
+    /// The style is only a preference: the emitter uses quotes where it would change the text.
     fn string(&mut self, text: &str) -> io::Result<()> {
         let style = if text.contains(is_supplementary) || look_alike::is_another_type(text) {
             ScalarStyle::DoubleQuoted

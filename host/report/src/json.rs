@@ -1,9 +1,9 @@
-//! `findings.json`.
+//! Renders a diagnosis as `findings.json`.
 
 use crate::model::Diagnosis;
 use crate::safe::is_unsafe;
 
-/// Strings keep their exact value, but whatever could drive a terminal is written as an escape.
+/// Strings keep their exact value, but characters that could control a terminal are escaped.
 pub fn json(diagnosis: &Diagnosis) -> String {
     let plain = serde_json::to_string_pretty(diagnosis).expect("the model has only string keys");
     let mut json = String::with_capacity(plain.len() + 1);

@@ -1,6 +1,7 @@
-//! A diagnosis as JSON, terminal text, Markdown and HTML.
+//! Renders a diagnosis as JSON, terminal text, Markdown and HTML.
 //!
-//! Every string in the model comes from a cluster or a plugin, and stays text in each format.
+//! Every string in the model comes from a cluster or a plugin and is untrusted. Each format escapes
+//! it, so that it cannot become markup or a terminal command.
 
 mod html;
 mod json;

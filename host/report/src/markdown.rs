@@ -1,19 +1,19 @@
-//! For a GitHub issue.
+//! Renders a diagnosis as Markdown for a GitHub issue.
 //!
-//! GitHub finds mentions and references after it has removed backslashes, so escaping is no
-//! defence. It leaves only code alone, and so every word that could mean something becomes code.
+//! GitHub finds mentions and references after it has removed backslashes, so escaping does not stop
+//! them. It leaves only code spans alone, so every word that could have an effect is put in one.
 
 use crate::model::{Diagnosis, Finding};
 use crate::safe::{self, Piece, line};
-use crate::summary::{self, Passage, Verdict, some};
+use crate::summary::{self, Passage, Verdict, first_few};
 
-/// Bytes for findings in full, for the titles of the rest, and for each of the three closing lists.
-/// Together they leave some 8,000 of an issue's 65,536 characters for the reporter's own words.
-const FINDINGS_ROOM: usize = 40_000;
-const TITLES_ROOM: usize = 4_000;
-const LIST_ROOM: usize = 4_000;
+/// The byte budgets for full findings, for the titles of the rest, and for each of the three
+/// closing lists. They leave about 8,000 of an issue's 65,536 characters for the user's own text.
+const FINDINGS_BUDGET: usize = 40_000;
+const TITLES_BUDGET: usize = 4_000;
+const LIST_BUDGET: usize = 4_000;
 
-const SYMPTOMS_ROOM: usize = 2_000;
+const SYMPTOMS_BUDGET: usize = 2_000;
 
 const PASSAGES: usize = 3;
 const PASSAGE_LINES: usize = 10;
@@ -26,17 +26,17 @@ pub fn markdown(diagnosis: &Diagnosis) -> String {
     }
     out.push('\n');
 
-    let (mut room, mut shown) = (FINDINGS_ROOM, 0);
+    let (mut budget, mut shown) = (FINDINGS_BUDGET, 0);
     for section in diagnosis.findings.iter().map(finding) {
-        let Some(left) = room.checked_sub(section.len()) else {
+        let Some(left) = budget.checked_sub(section.len()) else {
             break;
         };
         out += &section;
-        (room, shown) = (left, shown + 1);
+        (budget, shown) = (left, shown + 1);
     }
     let titles = diagnosis.findings[shown..].iter();
     let titles = titles.map(|f| title(f) + &on(&f.nodes));
-    out += &list("### More findings", titles, TITLES_ROOM);
+    out += &list("### More findings", titles, TITLES_BUDGET);
 
     let versions = diagnosis.versions.iter().map(|v| {
         let nodes = match v.nodes.len() {
@@ -45,14 +45,14 @@ pub fn markdown(diagnosis: &Diagnosis) -> String {
         };
         format!("{}: {}{nodes}", name(&v.component), name(&v.version))
     });
-    out += &list("### Versions", versions, LIST_ROOM);
+    out += &list("### Versions", versions, LIST_BUDGET);
 
     let unchecked = summary::unchecked(diagnosis).into_iter();
     let unchecked = unchecked.map(|(reason, checks)| {
         let reason = prose(&line(reason, 300));
-        format!("{}: {reason}", some(&checks, 10, name))
+        format!("{}: {reason}", first_few(&checks, 10, name))
     });
-    out += &list("### Not checked", unchecked, LIST_ROOM);
+    out += &list("### Not checked", unchecked, LIST_BUDGET);
 
     let gaps = summary::gaps(diagnosis).into_iter().map(|gaps| {
         let gap = gaps.first;
@@ -63,7 +63,7 @@ pub fn markdown(diagnosis: &Diagnosis) -> String {
             others => format!("{entry} (and {others} more of this kind)"),
         }
     });
-    out + &list("### Not collected", gaps, LIST_ROOM)
+    out + &list("### Not collected", gaps, LIST_BUDGET)
 }
 
 fn title(finding: &Finding) -> String {
@@ -74,10 +74,11 @@ fn title(finding: &Finding) -> String {
 fn finding(finding: &Finding) -> String {
     let mut out = format!("\n### {}\n", title(finding));
     if !finding.nodes.is_empty() {
-        out += &format!("\n**Nodes:** {}\n", some(&finding.nodes, 10, name));
+        out += &format!("\n**Nodes:** {}\n", first_few(&finding.nodes, 10, name));
     }
     for (label, text) in [("Cause", &finding.cause), ("Fix", &finding.fix)] {
-        // In one line behind our label, no text can start a list, a heading or a block.
+        // The text goes on one line after our label, so it cannot start a list, a heading or a
+        // block.
         let text = prose(&safe::paragraphs(text, 2000).join(" "));
         if !text.is_empty() {
             out += &format!("\n**{label}:** {text}\n");
@@ -100,20 +101,23 @@ fn finding(finding: &Finding) -> String {
         out += &format!("\n{fence}text\n{lines}{fence}\n");
     }
     let symptoms = finding.symptoms.iter().map(|s| title(s) + &on(&s.nodes));
-    out += &list("**Symptoms:**", symptoms, SYMPTOMS_ROOM);
+    out += &list("**Symptoms:**", symptoms, SYMPTOMS_BUDGET);
     if !finding.sources.is_empty() {
-        out += &format!("\n**Sources:** {}\n", some(&finding.sources, 5, source));
+        out += &format!(
+            "\n**Sources:** {}\n",
+            first_few(&finding.sources, 5, source)
+        );
     }
     out
 }
 
-fn list(heading: &str, mut items: impl ExactSizeIterator<Item = String>, room: usize) -> String {
+fn list(heading: &str, mut items: impl ExactSizeIterator<Item = String>, budget: usize) -> String {
     if items.len() == 0 {
         return String::new();
     }
     let mut out = format!("\n{heading}\n\n");
     while let Some(item) = items.next() {
-        if out.len() + item.len() > room {
+        if out.len() + item.len() > budget {
             return out + &format!("- and {} more in `findings.json`\n", items.len() + 1);
         }
         out += &format!("- {item}\n");
@@ -124,7 +128,7 @@ fn list(heading: &str, mut items: impl ExactSizeIterator<Item = String>, room: u
 fn on(nodes: &[impl AsRef<str>]) -> String {
     match nodes {
         [] => String::new(),
-        _ => format!(" on {}", some(nodes, 3, name)),
+        _ => format!(" on {}", first_few(nodes, 3, name)),
     }
 }
 
@@ -148,14 +152,14 @@ fn code(text: &str) -> String {
     }
 }
 
-/// More backticks than `text` has in a row.
+/// Returns at least `least` backticks, and more than `text` has in a row.
 fn fence(text: &str, least: usize) -> String {
     let longest = text.split(|c| c != '`').map(str::len).max();
     "`".repeat(least.max(longest.unwrap_or(0) + 1))
 }
 
 fn prose(text: &str) -> String {
-    // Code that touches other code is joined to it, since their backticks would run together.
+    // Adjacent code spans are merged, since their backticks would run together.
     let (mut out, mut pending) = (String::new(), String::new());
     let mut plain = |pending: &mut String, words: &str| {
         if !pending.is_empty() {
@@ -169,7 +173,7 @@ fn prose(text: &str) -> String {
             Piece::Words(words) => {
                 for spaced in words.split_inclusive(' ') {
                     let word = spaced.trim_end_matches([' ', '.', ',', ';', ':']);
-                    if is_inert(word) {
+                    if is_plain_word(word) {
                         plain(&mut pending, spaced);
                     } else {
                         pending += word;
@@ -185,8 +189,8 @@ fn prose(text: &str) -> String {
     out
 }
 
-/// Whether neither Markdown nor GitHub makes anything of a word: no link, emoji, issue or commit.
-fn is_inert(word: &str) -> bool {
+/// Whether a word has no effect in Markdown or on GitHub: it is no link, emoji, issue or commit.
+fn is_plain_word(word: &str) -> bool {
     let lower = word.to_ascii_lowercase();
     let is_commit = |part: &str| part.len() >= 7 && part.chars().all(|c| c.is_ascii_hexdigit());
     word.chars()

@@ -1,4 +1,4 @@
-//! `findings.json`. These JSON keys are a public format.
+//! The types of a diagnosis. Their JSON keys are the public format of `findings.json`.
 
 use serde::{Deserialize, Serialize};
 
@@ -7,7 +7,7 @@ pub const FORMAT: u32 = 1;
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
 pub struct Diagnosis {
     pub format: u32,
-    /// The most severe first.
+    /// The findings, most severe first.
     pub findings: Vec<Finding>,
     pub checked: Vec<String>,
     pub not_checked: Vec<NotChecked>,
@@ -17,12 +17,12 @@ pub struct Diagnosis {
     pub versions: Vec<Version>,
     #[serde(skip)]
     pub health: Vec<Health>,
-    /// The oldest first.
+    /// Events and restarts, oldest first.
     #[serde(skip)]
     pub timeline: Vec<Event>,
 }
 
-/// All of it is `None` for a bundle without a manifest.
+/// When and how the bundle was collected. Every field is `None` for a bundle without a manifest.
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
 pub struct Origin {
     pub collected: Option<String>,
@@ -40,7 +40,7 @@ pub struct Finding {
     pub fix: String,
     pub sources: Vec<String>,
     pub evidence: Vec<Evidence>,
-    /// Consequences of this one, which have none of their own.
+    /// The findings that this one caused. They have no symptoms of their own.
     pub symptoms: Vec<Finding>,
     pub plugin: String,
 }
@@ -58,7 +58,7 @@ pub struct Evidence {
     pub file: String,
     pub line: u32,
     pub text: String,
-    /// The few lines on either side.
+    /// `before` and `after` hold a few lines of context around `text`.
     #[serde(skip)]
     pub before: Vec<String>,
     #[serde(skip)]
@@ -83,11 +83,12 @@ pub struct Gap {
 pub struct Version {
     pub component: String,
     pub version: String,
-    /// Empty for what belongs to the whole cluster.
+    /// This is empty for a component that belongs to the whole cluster.
     pub nodes: Vec<String>,
 }
 
-/// One cell of the grid. Operands are shown in the order in which they first appear.
+/// The state of one operand on one node: a cell of the HTML report's grid. Operands are shown in
+/// the order in which they first appear.
 #[derive(Clone, Debug)]
 pub struct Health {
     pub node: String,
@@ -103,7 +104,7 @@ pub struct Event {
     pub time: i64,
     /// `normal`, `warning` or `restart`.
     pub kind: String,
-    /// May be empty.
+    /// This is empty if the event belongs to no node.
     pub node: String,
     pub subject: String,
     pub text: String,

@@ -1,6 +1,6 @@
-//! Makes text from a cluster or a plugin fit to show, whatever the format.
+//! Sanitizes untrusted text from a cluster or a plugin, for every format.
 
-/// Characters that drive a terminal, reorder text or hide in it.
+/// Whether a character can control a terminal, change the direction of text, or is invisible.
 pub(crate) fn is_unsafe(c: char) -> bool {
     c.is_control()
         || matches!(
@@ -11,7 +11,7 @@ pub(crate) fn is_unsafe(c: char) -> bool {
         || matches!(c, '\u{e0000}'..='\u{e007f}')
 }
 
-/// One line of about `limit` bytes at most, with no colour codes and nothing unsafe.
+/// Returns one line of about `limit` bytes at most, without colour codes or unsafe characters.
 pub(crate) fn line(text: &str, limit: usize) -> String {
     let mut clean = String::new();
     let mut rest = text.trim_end();
@@ -20,7 +20,8 @@ pub(crate) fn line(text: &str, limit: usize) -> String {
             break;
         }
         if let Some(after) = after_colour(rest) {
-            // Words that a colour kept apart stay apart, or the anonymizer would miss a name.
+            // Put a space where only a colour code separated two words, or the anonymizer would
+            // miss a name.
             if clean.ends_with(char::is_alphanumeric) && after.starts_with(char::is_alphanumeric) {
                 clean.push(' ');
             }
@@ -43,7 +44,7 @@ fn after_colour(text: &str) -> Option<&str> {
         .strip_prefix(['m', 'K'])
 }
 
-/// Cuts between words: half of a name, an address or a secret would not be masked later.
+/// Cuts between words, because half of a name, an address or a secret would escape masking later.
 fn clip(mut text: String, limit: usize) -> String {
     if text.len() <= limit {
         return text;
@@ -54,7 +55,7 @@ fn clip(mut text: String, limit: usize) -> String {
     text + " …"
 }
 
-/// The paragraphs of a cause or a fix, which share one limit.
+/// Splits a cause or a fix into sanitized paragraphs, of about `limit` bytes in total.
 pub(crate) fn paragraphs(text: &str, limit: usize) -> Vec<String> {
     let mut left = limit;
     let mut paragraphs = Vec::new();
@@ -73,7 +74,7 @@ pub(crate) enum Piece<'a> {
     Code(&'a str),
 }
 
-/// Splits at pairs of backticks. One that has no partner is an ordinary character.
+/// Splits text into words and code at pairs of backticks. An unpaired backtick is ordinary text.
 pub(crate) fn pieces(mut text: &str) -> Vec<Piece<'_>> {
     let mut pieces = Vec::new();
     while let Some((words, rest)) = text.split_once('`')
@@ -88,7 +89,8 @@ pub(crate) fn pieces(mut text: &str) -> Vec<Piece<'_>> {
     pieces
 }
 
-/// Whether a source may be a link: http(s), with nothing that could end an attribute or an autolink.
+/// Whether a source is safe to link: an http(s) URL with nothing that could end an HTML attribute
+/// or a Markdown autolink.
 pub(crate) fn is_link(source: &str) -> bool {
     let is_plain = |c: char| c.is_ascii_graphic() && !"<>\"'`\\".contains(c);
     let rest = source

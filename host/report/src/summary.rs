@@ -1,4 +1,4 @@
-//! What every format says alike: the verdict, and long lists in few words. Nothing here is escaped.
+//! The text that all formats share: the verdict, and shortened lists. Nothing here is escaped.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -8,7 +8,7 @@ pub(crate) struct Verdict {
     /// `critical`, `warning`, `unknown` or `clear`.
     pub(crate) level: &'static str,
     pub(crate) headline: String,
-    /// How far the headline can be trusted.
+    /// How many checks ran and what was missing, which says how far to trust the headline.
     pub(crate) coverage: String,
 }
 
@@ -65,8 +65,12 @@ pub(crate) fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
-/// The first few names, whole, and how many more there are.
-pub(crate) fn some(names: &[impl AsRef<str>], few: usize, show: impl Fn(&str) -> String) -> String {
+/// Joins the first `few` names, and adds how many more there are.
+pub(crate) fn first_few(
+    names: &[impl AsRef<str>],
+    few: usize,
+    show: impl Fn(&str) -> String,
+) -> String {
     let shown: Vec<_> = names.iter().take(few).map(|n| show(n.as_ref())).collect();
     match names.len() - shown.len() {
         0 => shown.join(", "),
@@ -74,13 +78,14 @@ pub(crate) fn some(names: &[impl AsRef<str>], few: usize, show: impl Fn(&str) ->
     }
 }
 
-/// The checks that were not made, by their reason, in the order of first mention.
+/// Groups the checks that did not run by their reason, in order of first mention.
 pub(crate) fn unchecked(diagnosis: &Diagnosis) -> Vec<(&str, Vec<&str>)> {
     let entries = diagnosis.not_checked.iter();
     grouped(entries.map(|n| (n.reason.as_str(), n.check.as_str())))
 }
 
-/// Gaps of one plugin and kind. Their messages tend to differ only in a pod's name.
+/// The gaps of one plugin and kind. Only the first is shown, since their messages usually differ
+/// only in a pod's name.
 pub(crate) struct Gaps<'a> {
     pub(crate) first: &'a Gap,
     pub(crate) others: usize,
@@ -100,7 +105,7 @@ pub(crate) fn gaps(diagnosis: &Diagnosis) -> Vec<Gaps<'_>> {
     groups.collect()
 }
 
-/// Keeps the order in which keys first appear.
+/// Groups values by key, in the order in which the keys first appear.
 pub(crate) fn grouped<K: Ord + Copy, V>(pairs: impl Iterator<Item = (K, V)>) -> Vec<(K, Vec<V>)> {
     let (mut places, mut groups) = (BTreeMap::new(), Vec::new());
     for (key, value) in pairs {
@@ -142,7 +147,7 @@ impl Severity {
     }
 }
 
-/// Lines of evidence so near each other that they read as one, such as a log's last lines.
+/// Lines of evidence that are close enough to show as one excerpt, such as a log's last lines.
 #[derive(Clone, Copy)]
 pub(crate) struct Passage<'a>(pub(crate) &'a [Evidence]);
 
@@ -163,7 +168,7 @@ impl<'a> Passage<'a> {
         &self.0[self.0.len() - 1]
     }
 
-    /// Its end, which is where a log says why it stopped.
+    /// Returns the last lines, since that is where a log says why it stopped.
     pub(crate) fn tail(self, lines: usize) -> Passage<'a> {
         Passage(&self.0[self.0.len().saturating_sub(lines)..])
     }

@@ -1,8 +1,9 @@
-//! Plain text. Only our own words start at the margin, so nothing quoted can pass for a verdict.
+//! Renders a diagnosis as plain text. Untrusted text is always indented, so it cannot pass for a
+//! verdict or a heading.
 
 use crate::model::{Diagnosis, Finding};
 use crate::safe::{self, line};
-use crate::summary::{self, Passage, Verdict, count, some};
+use crate::summary::{self, Passage, Verdict, count, first_few};
 
 const WIDTH: usize = 100;
 const LABEL_WIDTH: usize = 12;
@@ -14,12 +15,12 @@ const PASSAGES: usize = 3;
 const PASSAGE_LINES: usize = 10;
 const SYMPTOMS: usize = 10;
 
-/// Every finding, then what was not checked and what was not collected.
+/// Renders every finding, then what was not checked and what was not collected.
 pub fn text(diagnosis: &Diagnosis) -> String {
     let mut out = Screen::with_verdict(diagnosis);
     for (index, finding) in diagnosis.findings.iter().enumerate() {
         out.title(finding);
-        out.field("Nodes", &some(&finding.nodes, NODES, name));
+        out.field("Nodes", &first_few(&finding.nodes, NODES, name));
         if index < FULL_FINDINGS {
             out.details(finding);
         }
@@ -28,7 +29,10 @@ pub fn text(diagnosis: &Diagnosis) -> String {
         out.0 += "\nNot checked\n";
     }
     for (reason, checks) in summary::unchecked(diagnosis) {
-        out.wrap("  - ", &format!("{}: {reason}", some(&checks, 20, name)));
+        out.wrap(
+            "  - ",
+            &format!("{}: {reason}", first_few(&checks, 20, name)),
+        );
     }
     if !diagnosis.gaps.is_empty() {
         out.0 += "\nNot collected\n";
@@ -45,13 +49,13 @@ pub fn text(diagnosis: &Diagnosis) -> String {
     out.0
 }
 
-/// The verdict and the few findings that matter, for the end of a run.
+/// Renders the verdict and the most severe findings, for the end of a run.
 pub fn brief(diagnosis: &Diagnosis) -> String {
     let mut out = Screen::with_verdict(diagnosis);
     let problems = diagnosis.findings.iter().filter(|f| f.is_problem());
     for finding in problems.clone().take(BRIEF_FINDINGS) {
         out.title(finding);
-        out.field("Nodes", &some(&finding.nodes, 4, name));
+        out.field("Nodes", &first_few(&finding.nodes, 4, name));
         out.prose("Fix", &finding.fix, 600);
         if let Some(passage) = Passage::all(finding).first() {
             out.unwrapped("Evidence", &passage.place());
@@ -72,7 +76,7 @@ fn name(text: &str) -> String {
 fn on(nodes: &[impl AsRef<str>]) -> String {
     match nodes {
         [] => String::new(),
-        _ => format!(" on {}", some(nodes, 3, name)),
+        _ => format!(" on {}", first_few(nodes, 3, name)),
     }
 }
 
@@ -130,7 +134,7 @@ impl Screen {
         }
     }
 
-    /// For what people copy or search for.
+    /// Writes one line without wrapping, for paths and log lines that people copy or search for.
     fn unwrapped(&mut self, label: &str, text: &str) {
         self.0 += &format!("{}{}\n", margin(label), line(text, 600));
     }
@@ -168,7 +172,7 @@ fn margin(label: &str) -> String {
     format!("  {label:0$}", LABEL_WIDTH - 2)
 }
 
-/// Gives the label to the first item only.
+/// Pairs the first item with `label`, and the others with an empty label.
 fn labelled<'a, T>(label: &'a str, items: &'a [T]) -> impl Iterator<Item = (&'a str, &'a T)> {
     std::iter::once(label)
         .chain(std::iter::repeat(""))

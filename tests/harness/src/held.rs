@@ -13,14 +13,14 @@ pub(crate) struct Held {
 
 impl Held {
     pub(crate) fn start(up_arguments: &[&str]) -> Result<Self, String> {
-        // Installs what is missing where the user can see it.
+        // Install missing tools first, while stderr is still visible to the user.
         script::kubectl();
 
         let mut command = script::command();
         command.arg("hold").args(up_arguments);
         command.stdin(Stdio::piped()).stdout(Stdio::piped());
-        // It cleans up after this process has ended, so it must neither keep the test runner's
-        // pipes open nor die of a signal to the runner's process group.
+        // `lab hold` cleans up after this process has ended, so it must neither keep the test
+        // runner's pipes open nor be killed by a signal to the runner's process group.
         let errors = tempfile::NamedTempFile::new().expect("a temporary file can be made");
         command.stderr(errors.reopen().expect("a temporary file can be opened"));
         #[cfg(unix)]

@@ -27,7 +27,7 @@ pub struct Lab {
     _claim: Claim,
 }
 
-/// What keeps other tests away, until it is dropped.
+/// Exclusive use of a lab, released on drop.
 pub(crate) enum Claim {
     Shared { _turn: MutexGuard<'static, ()> },
     Reused { _lock: File },
@@ -42,16 +42,17 @@ impl Lab {
         }
     }
 
-    /// A program on the lab's network, as `admin`, with `TZ=UTC` and the lab's `kubectl` first on
-    /// `PATH`. The child's PID is the program's own, so signals reach it.
+    /// Returns a command that runs on the lab's network as `admin`, with `TZ=UTC` and the lab's
+    /// `kubectl` first on `PATH`. The child's PID is the program's own, so signals reach it.
     pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
         self.command_as("admin", program)
     }
 
-    /// Like [`Lab::command`], as `admin`, `far`, `flaky`, `viewer`, `confined` or `nobody`.
+    /// Like [`Lab::command`], for the user `admin`, `far`, `flaky`, `viewer`, `confined` or
+    /// `nobody`.
     pub fn command_as(&self, user: &str, program: impl AsRef<OsStr>) -> Command {
         let path = env::var_os("PATH").unwrap_or_default();
-        // Found now, because the test may give the command another `PATH`.
+        // Look up nsenter now, because the test may give the command another `PATH`.
         let nsenter = env::split_paths(&path)
             .map(|folder| folder.join("nsenter"))
             .find(|candidate| candidate.is_file())
@@ -76,7 +77,8 @@ impl Lab {
         command
     }
 
-    /// The user's kubeconfig, which is JSON. Its address holds only on the lab's network.
+    /// Returns the path of the user's kubeconfig, which is JSON. Its server is reachable only from
+    /// the lab's network.
     #[track_caller]
     pub fn kubeconfig(&self, user: &str) -> PathBuf {
         let path = self.state().join(format!("{user}.kubeconfig"));
@@ -84,13 +86,13 @@ impl Lab {
         path
     }
 
-    /// The stdout of `kubectl` as `admin`. Panics, with its stderr, if it fails.
+    /// Runs `kubectl` as `admin` and returns its stdout. Panics, with its stderr, if it fails.
     #[track_caller]
     pub fn kubectl(&self, arguments: &[&str]) -> Vec<u8> {
         script::stdout_of(self.command("kubectl").args(arguments))
     }
 
-    /// `kubectl apply` of YAML or JSON. It does not wait for pods to start.
+    /// Runs `kubectl apply` on YAML or JSON, without waiting for pods to start.
     #[track_caller]
     pub fn apply(&self, manifest: &str) {
         let mut file = tempfile::tempfile().expect("a temporary file can be made");
@@ -108,8 +110,8 @@ impl Lab {
         self.control(&words.collect::<Vec<_>>());
     }
 
-    /// Replaces the API's faults, as in `"429:3"`, `"hang@/nodes"`, `"expire"` or `"none"`.
-    /// Only the user `flaky` meets them, except for `"broken-aggregation"`.
+    /// Replaces the API server's faults, as in `"429:3"`, `"hang@/nodes"`, `"expire"` or `"none"`.
+    /// They affect only the user `flaky`, except `"broken-aggregation"`, which affects everyone.
     #[track_caller]
     pub fn api_fault(&self, fault: &str) {
         let words = iter::once("api-fault").chain(fault.split_whitespace());
@@ -127,15 +129,15 @@ impl Lab {
         self.state().join("shared")
     }
 
-    /// What was left in operand pods or the node's `/tmp`, each as `file NODE CONTAINER PATH` or
-    /// `process NODE CONTAINER PID COMMAND`.
+    /// Lists what was left behind in operand pods or the node's `/tmp`, each as
+    /// `file NODE CONTAINER PATH` or `process NODE CONTAINER PID COMMAND`.
     #[track_caller]
     pub fn leftovers(&self) -> Vec<String> {
         let listing = self.control(&["leftovers"]);
         listing.lines().map(String::from).collect()
     }
 
-    /// The stdout of any verb of `tests/lab/lab`. Panics, with its stderr, if it fails.
+    /// Runs a verb of `tests/lab/lab` and returns its stdout. Panics, with its stderr, if it fails.
     #[track_caller]
     pub fn control(&self, arguments: &[&str]) -> String {
         let mut command = script::command();

@@ -25,12 +25,13 @@ use lab::Claim;
 pub use lab::Lab;
 pub use skip::skip;
 
-/// Exclusive use, until dropped, of a pristine eight-node lab that this process's tests share.
+/// Resets the eight-node lab that this process's tests share, and locks it until the result is
+/// dropped. Returns `None` if the lab cannot run here.
 ///
-/// It starts on first use and stops when the process ends. If `GPULAB_REUSE` names the home of a
-/// running lab, that one is used and left running. `None` means that the lab cannot run here.
+/// The lab starts on first use and stops when the process ends. If `GPULAB_REUSE` names the home of
+/// a running lab, that one is used and left running.
 ///
-/// A test that calls this while it still has the lab waits for ever.
+/// A test that calls this while it still holds the lab deadlocks.
 pub fn lab() -> Option<Lab> {
     skip::unless_lab_can_run()?;
     let lab = match std::env::var_os("GPULAB_REUSE").filter(|home| !home.is_empty()) {
@@ -41,28 +42,28 @@ pub fn lab() -> Option<Lab> {
     Some(lab)
 }
 
-/// A private lab, started with these arguments of `lab up` and stopped when dropped.
+/// Starts a private lab with these arguments of `lab up`. It stops when dropped.
 pub fn lab_with(up_arguments: &[&str]) -> Option<Lab> {
     skip::unless_lab_can_run()?;
     let held = Held::start(up_arguments).unwrap_or_else(|reason| panic!("{reason}"));
     Some(Lab::new(held.home().into(), Claim::Private { _lab: held }))
 }
 
-/// The lab's `kubectl`, installed if need be. Starts no cluster.
+/// Returns the path of the lab's `kubectl`, installing it if needed. This starts no cluster.
 pub fn kubectl_path() -> Option<PathBuf> {
     skip::unless_lab_can_run()?;
     Some(script::kubectl().into())
 }
 
 fn shared() -> Lab {
-    // Never dropped: the end of the process closes its pipe, and that stops it.
-    // A failure is kept too, so that each later test does not wait for its own.
+    // This is never dropped: the lab stops when the process ends and its pipe closes. A failure to
+    // start is cached too, so that later tests fail at once.
     static LAB: OnceLock<Result<Held, String>> = OnceLock::new();
     static TURN: Mutex<()> = Mutex::new(());
 
     let held = LAB.get_or_init(|| Held::start(&["--nodes", "8"]));
     let held = held.as_ref().unwrap_or_else(|reason| panic!("{reason}"));
-    // The reset undoes whatever a failed test left behind.
+    // A failed test may leave the lab in any state. The caller resets it.
     let turn = TURN.lock();
     Lab::new(held.home().into(), Claim::Shared { _turn: turn })
 }

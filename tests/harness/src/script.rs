@@ -1,4 +1,4 @@
-//! Running `tests/lab/lab`, and other programs that must succeed.
+//! Runs `tests/lab/lab`, and other programs that must succeed.
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -13,7 +13,7 @@ pub(crate) fn command() -> Command {
 pub(crate) fn kubectl() -> &'static Path {
     static PATH: OnceLock<PathBuf> = OnceLock::new();
     PATH.get_or_init(|| {
-        // On stderr it says what it is about to install.
+        // The script says on stderr what it is about to install, so pass that on.
         let path = stdout_of(command().arg("kubectl-path").stderr(Stdio::inherit()));
         String::from_utf8_lossy(&path).trim_end().into()
     })

@@ -1,11 +1,11 @@
-//! Skipping a test, loudly, where the lab cannot run.
+//! Skips a test, with a visible message, where the lab cannot run.
 
 use std::io::Write;
 use std::sync::OnceLock;
 
 use crate::script;
 
-/// `None` if the calling test must be skipped. In CI that is a failure instead.
+/// Returns `None` if the calling test must be skipped. In CI it panics instead.
 pub(crate) fn unless_lab_can_run() -> Option<()> {
     static OBSTACLE: OnceLock<Option<String>> = OnceLock::new();
     let Some(reason) = OBSTACLE.get_or_init(obstacle) else {
@@ -15,7 +15,7 @@ pub(crate) fn unless_lab_can_run() -> Option<()> {
     None
 }
 
-/// Says that the calling test is about to be skipped. In CI that is a failure instead.
+/// Prints that the calling test is being skipped. In CI it panics instead.
 pub fn skip(reason: &str) {
     let thread = std::thread::current();
     let test = thread.name().unwrap_or("a test");

@@ -1,8 +1,8 @@
-//! What runs in the cluster, and what the diagnosis could not see.
+//! The sections on versions, on checks that did not run, and on data that was not collected.
 
 use std::cmp::Reverse;
 
-use super::page::{LONG, Page};
+use super::page::{Page, TEXT_LIMIT};
 use crate::model::Diagnosis;
 use crate::summary::{self, count, grouped};
 
@@ -11,7 +11,7 @@ const GAPS_KEPT: usize = 3000;
 pub(super) fn versions(page: &mut Page, diagnosis: &Diagnosis) {
     page.section("versions", "Versions");
     if diagnosis.versions.is_empty() {
-        return page.nothing("The bundle names no versions.");
+        return page.end_empty_section("The bundle names no versions.");
     }
     page.markup("<div class=sheet><table>");
     page.columns(&["Component", "Version", "Where"]);
@@ -50,7 +50,7 @@ pub(super) fn checks(page: &mut Page, diagnosis: &Diagnosis) {
         }
         page.markup("</tbody></table></div>");
     } else if diagnosis.checked.is_empty() {
-        return page.nothing("No analyzer made any check.");
+        return page.end_empty_section("No analyzer made any check.");
     } else {
         page.markup("<p class=empty>Every check had what it needs.</p>");
     }
@@ -64,7 +64,7 @@ pub(super) fn checks(page: &mut Page, diagnosis: &Diagnosis) {
 pub(super) fn gaps(page: &mut Page, diagnosis: &Diagnosis) {
     page.section("gaps", "Not collected");
     if diagnosis.gaps.is_empty() {
-        return page.nothing(match diagnosis.origin.facts().is_empty() {
+        return page.end_empty_section(match diagnosis.origin.facts().is_empty() {
             true => "Unknown: the bundle has no manifest to say what is missing.",
             false => "The bundle's manifest lists no gaps.",
         });
@@ -82,7 +82,8 @@ pub(super) fn gaps(page: &mut Page, diagnosis: &Diagnosis) {
         for name in [&gap.plugin, gap.node.as_deref().unwrap_or(""), &gap.kind] {
             page.markup("<td class=name>").name(name);
         }
-        page.markup("<td class=wide>").text(&gap.message, LONG);
+        page.markup("<td class=wide>")
+            .text(&gap.message, TEXT_LIMIT);
     }
     page.end_listing().markup("</section>");
 }

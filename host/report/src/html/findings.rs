@@ -1,25 +1,25 @@
 //! One card for each finding, with its evidence and its symptoms.
 
-use super::page::{LONG, Page};
+use super::page::{Page, TEXT_LIMIT};
 use crate::model::{Diagnosis, Finding};
 use crate::safe;
 use crate::summary::{Passage, count};
 
-/// Cards that start unfolded.
-const OPEN: usize = 5;
+/// How many cards start out expanded.
+const OPEN_CARDS: usize = 5;
 
 const PASSAGES_SHOWN: usize = 2;
 
 pub(super) fn write(page: &mut Page, diagnosis: &Diagnosis) {
     page.section("findings", "Findings");
     if diagnosis.findings.is_empty() {
-        return page.nothing(match diagnosis.not_checked.is_empty() {
+        return page.end_empty_section(match diagnosis.not_checked.is_empty() {
             true => "None.",
             false => "None, but <a href=#checks>some checks could not be made</a>.",
         });
     }
     for (index, finding) in diagnosis.findings.iter().enumerate() {
-        let open = index < OPEN && finding.is_problem();
+        let open = index < OPEN_CARDS && finding.is_problem();
         let (number, open) = (index + 1, if open { " open" } else { "" });
         page.markup(format!("<details class=finding id=f{number}{open}>"));
         summary(
@@ -58,7 +58,7 @@ fn body(page: &mut Page, finding: &Finding) {
         page.markup("<dt>Nodes<dd>").names(&finding.nodes);
     }
     for (label, text) in [("Cause", &finding.cause), ("Fix", &finding.fix)] {
-        let paragraphs = safe::paragraphs(text, 2 * LONG);
+        let paragraphs = safe::paragraphs(text, 2 * TEXT_LIMIT);
         if !paragraphs.is_empty() {
             page.markup(format!("<dt>{label}<dd>"));
         }
@@ -100,8 +100,9 @@ fn evidence(page: &mut Page, passages: &[Passage<'_>]) {
     }
 }
 
-/// No markup comes between the lines, since a secret's name may be a line above its value.
-/// The style sheet marks lines by their position, and the script then numbers and wraps them.
+/// Writes the lines with no markup between them, because the redactor must see a secret's name
+/// directly above its value. The style sheet highlights lines by position, and the script then
+/// numbers and wraps them.
 fn excerpt(page: &mut Page, passage: Passage<'_>) {
     let (first, last) = (passage.first(), passage.last());
     let (line, before, span) = (first.line, first.before.len(), last.line - first.line + 1);
@@ -118,7 +119,7 @@ fn excerpt(page: &mut Page, passage: Passage<'_>) {
         lines.extend(pair[0].after[..between].iter().chain([&pair[1].text]));
     }
     for line in lines.into_iter().chain(&last.after) {
-        page.text(line, LONG);
+        page.text(line, TEXT_LIMIT);
     }
     page.markup("</pre></figure>");
 }

@@ -1,4 +1,5 @@
-//! Nodes by operands, the sickest first.
+//! The grid with a row for each node and a column for each operand. The least healthy nodes come
+//! first.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -9,18 +10,21 @@ use crate::summary::{count, grouped};
 
 const LINKS: usize = 4;
 
-/// Far more than the operator has. Every row has a cell for each, whether a plugin gave it or not.
+/// The most columns shown, which is far more than the operator has operands. Every row has a cell
+/// in each column, so without a limit a plugin could make the page huge.
 const OPERANDS: usize = 40;
 
 #[derive(Default)]
 struct Row<'a> {
     cells: BTreeMap<&'a str, &'a Health>,
-    /// Each with its number on the page. A node can be sick while all its operands are ready.
+    /// The node's findings, each with its number on the page. A node can have findings while all
+    /// its operands are ready.
     findings: Vec<(usize, Severity)>,
 }
 
 impl Row<'_> {
-    /// Larger is sicker, and the default is well.
+    /// Returns a sort key that is larger for a less healthy node, and the default for a healthy
+    /// one.
     fn sickness(&self) -> (bool, usize, bool, usize, usize) {
         let has = |severity| self.findings.iter().any(|(_, s)| *s == severity);
         let cells = |wanted| self.cells.values().filter(|c| state(c) == wanted).count();
@@ -38,7 +42,7 @@ impl Row<'_> {
     }
 }
 
-/// One of our own four words, since it becomes a class name.
+/// Maps the plugin's text to one of four fixed words, because the result becomes a class name.
 fn state(cell: &Health) -> &'static str {
     let mut known = ["ready", "waiting", "failing"].into_iter();
     known
@@ -67,7 +71,8 @@ fn rows(diagnosis: &Diagnosis) -> Vec<(&str, Row<'_>)> {
 pub(super) fn write(page: &mut Page, diagnosis: &Diagnosis) {
     page.section("fleet", "Nodes");
     if diagnosis.health.is_empty() {
-        return page.nothing("The bundle does not say which operands run on which nodes.");
+        return page
+            .end_empty_section("The bundle does not say which operands run on which nodes.");
     }
     let operands = grouped(diagnosis.health.iter().map(|c| (c.operand.as_str(), ())));
     let mut operands: Vec<_> = operands.into_iter().map(|(name, _)| name).collect();

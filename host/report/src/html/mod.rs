@@ -1,4 +1,5 @@
-//! `report.html`. All of it is in the markup; the script only filters, pages and numbers lines.
+//! Renders a diagnosis as `report.html`. The content is all in the markup; the script only filters,
+//! paginates and numbers lines.
 
 mod coverage;
 mod findings;
@@ -16,7 +17,7 @@ use page::Page;
 const STYLE: &str = include_str!("style.css");
 const SCRIPT: &str = include_str!("script.js");
 
-/// Findings that the verdict links to.
+/// How many findings the page's header links to.
 const HEADLINES: usize = 5;
 
 pub fn html(diagnosis: &Diagnosis) -> String {
@@ -46,11 +47,14 @@ pub fn html(diagnosis: &Diagnosis) -> String {
     page.0
 }
 
-/// Styles have no hash, or one masked word, such as a node called `grid`, would cost all of them.
-/// They can load nothing, like the rest of the page.
+/// Returns the page's Content-Security-Policy.
+///
+/// Only the script is pinned by a hash. The anonymizer may change a word in the style sheet (a node
+/// can be called `grid`), and a hash would then disable all styles. They still cannot load
+/// anything.
 fn policy(script: &str) -> String {
     let hash = BASE64_STANDARD.encode(Sha256::digest(script));
-    // Character references break the hash up, so that no rule takes it for a key.
+    // Character references break the hash up, so that the redactor does not take it for a key.
     let spell = |(index, c): (usize, char)| match index % 8 {
         7 => format!("&#{};", u32::from(c)),
         _ => c.to_string(),
@@ -89,7 +93,7 @@ fn headline(page: &mut Page, diagnosis: &Diagnosis, verdict: &Verdict) {
     page.markup("</p>");
     let problems = diagnosis.findings.iter().enumerate();
     let problems: Vec<_> = problems.filter(|(_, f)| f.is_problem()).collect();
-    // A single one stands right below anyway.
+    // A single finding needs no link, since it comes right below.
     if problems.len() > 1 {
         page.markup("<ul class=headlines>");
         for (index, finding) in problems.iter().take(HEADLINES) {

@@ -1,23 +1,23 @@
-//! Writes a page that survives being redacted and anonymized line by line.
+//! Writes HTML that stays intact when it is later redacted and anonymized line by line.
 //!
-//! Foreign text has its lines to itself and is never in a quoted attribute, so a mask that runs
-//! to the end of a word or of a line takes no structure with it. Only `&` and `<` are escaped:
-//! the rules that find secrets see the same quotes as in the file that the text came from.
+//! Untrusted text gets its own lines and is never in a quoted attribute, so a mask that runs to the
+//! end of a word or line removes no markup. Only `&` and `<` are escaped, so the redactor sees the
+//! same quotes as in the file that the text came from.
 
 use crate::safe::{self, Piece};
 
-/// Longer than any name or path in a bundle.
-const NAME: usize = 600;
-pub(super) const LONG: usize = 2000;
+/// The limit for names, in bytes. It is longer than any name or path in a bundle.
+const NAME_LIMIT: usize = 600;
+pub(super) const TEXT_LIMIT: usize = 2000;
 
-/// Names shown before the rest are folded away.
-const FEW: usize = 8;
+/// How many names are shown before the rest are collapsed.
+const NAMES_SHOWN: usize = 8;
 
 #[derive(Default)]
 pub(super) struct Page(pub(super) String);
 
 impl Page {
-    /// A line of our own markup.
+    /// Writes a line of trusted markup, without escaping it.
     pub(super) fn markup(&mut self, markup: impl AsRef<str>) -> &mut Page {
         self.0 += markup.as_ref();
         self.0.push('\n');
@@ -25,17 +25,17 @@ impl Page {
     }
 
     pub(super) fn name(&mut self, text: &str) -> &mut Page {
-        self.text(text, NAME)
+        self.text(text, NAME_LIMIT)
     }
 
     pub(super) fn text(&mut self, text: &str, limit: usize) -> &mut Page {
         self.markup(escaped(&safe::line(text, limit)))
     }
 
-    /// Text in which backticks mark code. Should a mask take the end tag, `samp` ends with its
-    /// paragraph, whereas the parser would carry `code` on to the end of the page.
+    /// Writes text in which backticks mark code. It uses `samp` because a mask may remove the end
+    /// tag: an open `samp` ends with its paragraph, but an open `code` runs to the end of the page.
     pub(super) fn prose(&mut self, text: &str) -> &mut Page {
-        for piece in safe::pieces(&safe::line(text, 2 * LONG)) {
+        for piece in safe::pieces(&safe::line(text, 2 * TEXT_LIMIT)) {
             self.0 += &match piece {
                 Piece::Words(words) => escaped(words),
                 Piece::Code(code) => format!("<samp>{}</samp>", escaped(code)),
@@ -53,7 +53,7 @@ impl Page {
     }
 
     pub(super) fn names(&mut self, names: &[impl AsRef<str>]) -> &mut Page {
-        let (first, rest) = names.split_at(names.len().min(FEW));
+        let (first, rest) = names.split_at(names.len().min(NAMES_SHOWN));
         self.chips(first);
         if !rest.is_empty() {
             self.fold(&format!("{} more", rest.len())).chips(rest);
@@ -80,12 +80,15 @@ impl Page {
             .markup(format!("<h2 id={id}-title>{heading}</h2>"))
     }
 
-    pub(super) fn nothing(&mut self, sentence: &str) {
+    /// Closes a section that has nothing to show, with a sentence that says so.
+    pub(super) fn end_empty_section(&mut self, sentence: &str) {
         self.markup(format!("<p class=empty>{sentence}</p></section>"));
     }
 
-    /// Opens a table that the script filters and pages. Without the script all of it shows.
-    /// A switch named `sick` hides the rows without that class; one named `verbose` shows more.
+    /// Opens a table that the script filters and paginates. Without the script every row shows.
+    ///
+    /// `switches` are checkboxes, each as its attributes and label. One named `sick` hides the rows
+    /// without that class, and one named `verbose` shows details.
     pub(super) fn listing(&mut self, rows: &str, switches: &[(&str, &str)]) -> &mut Page {
         self.markup(format!("<div class=listing data-rows={rows}>"))
             .markup("<div class=tools hidden>")

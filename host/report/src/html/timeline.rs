@@ -14,9 +14,9 @@ pub(super) fn write(page: &mut Page, diagnosis: &Diagnosis) {
     page.section("timeline", "Timeline");
     let all = &diagnosis.timeline;
     if all.is_empty() {
-        return page.nothing("The bundle has no events or restarts.");
+        return page.end_empty_section("The bundle has no events or restarts.");
     }
-    // Normal events are the first to go.
+    // If there are too many events, drop the normal ones first.
     let mut events: Vec<_> = all.iter().rev().collect();
     events.sort_by_key(|event| (is_normal(event), std::cmp::Reverse(event.time)));
     events.truncate(KEPT);
