@@ -22,8 +22,8 @@ fn main() -> ExitCode {
     }
 }
 
-/// A binary needs the versions of glibc's symbols that it was linked against, so only that last
-/// step must see an old glibc. The linker refuses any symbol that the old one lacks.
+/// Links against an old glibc, so that the binary runs on old systems. Only the link step needs it,
+/// and the linker refuses any symbol that this glibc lacks.
 fn link_against_sysroot() {
     println!("cargo::rerun-if-env-changed=GATHER_SYSROOT");
     if let Some(root) = env::var("GATHER_SYSROOT").ok().filter(|it| !it.is_empty()) {
@@ -59,7 +59,7 @@ fn embed_default_plugins() -> Result<()> {
 
     let mut expression = String::from("&[\n");
     for plugin in &plugins {
-        // A copy, because other profiles and tests rewrite the shared folder.
+        // Embed a copy, because other profiles and tests rewrite the shared folder.
         let copy = out_dir.join(format!("{}.wasm", plugin.name));
         fs::write(&copy, &plugin.bytes)?;
         let name = &plugin.name;
@@ -72,7 +72,8 @@ fn embed_default_plugins() -> Result<()> {
     Ok(())
 }
 
-/// The folders that hold a manifest. A bad manifest stops the build, not the user's run.
+/// Returns the folders that hold a manifest, and checks each one, so that a bad manifest fails the
+/// build and not a user's run.
 fn checked_plugin_dirs(plugins_dir: &Path) -> Result<Vec<PathBuf>> {
     let mut dirs = Vec::new();
     for entry in fs::read_dir(plugins_dir)? {
@@ -86,7 +87,8 @@ fn checked_plugin_dirs(plugins_dir: &Path) -> Result<Vec<PathBuf>> {
     Ok(dirs)
 }
 
-/// One folder for all profiles, found from `TARGET_DIR/[TRIPLE/]PROFILE/build/.../out`.
+/// Returns the folder where plugins are built, which all profiles share. `out_dir` has the form
+/// `TARGET_DIR/[TRIPLE/]PROFILE/build/.../out`.
 fn guests_dir(out_dir: &Path, triple: &str) -> PathBuf {
     let named = |dir: &Path, name: &str| dir.file_name() == Some(OsStr::new(name));
     let target_dir = out_dir

@@ -9,7 +9,7 @@ use crate::console;
 #[derive(Clone, Copy)]
 pub(crate) enum Exit {
     Success = 0,
-    /// Of a run: there is no bundle.
+    /// For a run, this means that no bundle was written.
     Failure = 1,
     Usage = 2,
     /// A bundle was written, and something is missing from it.
@@ -25,7 +25,7 @@ impl Exit {
     }
 }
 
-/// An error in what was typed, as opposed to one in what was found.
+/// An error in the command line. It gives exit code 2, where other errors give 1.
 #[derive(Debug)]
 pub(crate) struct Usage(pub(crate) String);
 
@@ -43,6 +43,7 @@ impl From<Exit> for ExitCode {
     }
 }
 
+/// Prints the error and returns its exit code.
 pub(crate) fn report(error: anyhow::Error) -> Exit {
     console::error(&error.to_string());
     match error.is::<Usage>() {

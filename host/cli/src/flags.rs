@@ -14,7 +14,8 @@ pub(crate) struct PackingFlags {
     /// DIR.mapping.json undoes it
     #[arg(long)]
     pub(crate) anonymize: bool,
-    /// Keep the archive below this size; healthy nodes' bulk and the oldest lines go first
+    /// Keep the archive below this size, first dropping healthy nodes' large files and the oldest
+    /// log lines
     #[arg(long, value_name = "SIZE", value_parser = size, conflicts_with = "no_archive")]
     pub(crate) max_size: Option<ByteSize>,
     /// Write only the folder
@@ -38,7 +39,7 @@ pub(crate) enum Format {
 }
 
 pub(crate) fn duration(text: &str) -> Result<Duration, &'static str> {
-    // A year is as good as for ever, and cannot overflow a clock.
+    // Cap it at a year, so that adding it to a time cannot overflow.
     let year = Duration::from_secs(365 * 24 * 3600);
     let parsed = humantime::parse_duration(text)
         .ok()

@@ -1,4 +1,5 @@
-//! The binary has three names, and each brings expectations of its own.
+//! Adapts to the name that the binary was started under: `gather`, the kubectl plugin, or the
+//! program that `oc adm must-gather` runs.
 
 use std::borrow::Cow;
 use std::path::{Path, PathBuf};
@@ -24,7 +25,8 @@ fn is_kubectl_plugin() -> bool {
     PROGRAM.ends_with(KUBECTL_PROGRAM)
 }
 
-/// Advice as this user can follow it: krew puts no `gather` on their path.
+/// Rewrites `gather` to `kubectl gpu-gather` in a message when running as the kubectl plugin,
+/// because krew puts no `gather` on the user's `PATH`.
 pub(crate) fn as_typed(advice: &str) -> Cow<'_, str> {
     if !is_kubectl_plugin() {
         return advice.into();
@@ -35,6 +37,7 @@ pub(crate) fn as_typed(advice: &str) -> Cow<'_, str> {
     places.iter().fold(advice.to_owned(), rename).into()
 }
 
+/// Applies [`as_typed`] to all help text.
 pub(crate) fn with_help_as_typed(command: Command) -> Command {
     match is_kubectl_plugin() {
         true => reworded(command).bin_name(KUBECTL_COMMAND),

@@ -3,10 +3,10 @@
 #[global_allocator]
 static ALLOCATOR: gather_profile::SamplingAllocator = gather_profile::SamplingAllocator;
 
-/// Must come before any thread is started.
+/// Call this before any thread is started.
 pub(crate) fn tune_allocator() {
-    // By default each plugin's thread gets a heap of its own, which stays as large as it ever was.
-    // Setting the threshold stops glibc from raising it until large blocks stay on those heaps too.
+    // By default each plugin's thread gets its own arena, which never shrinks. A fixed mmap
+    // threshold keeps large blocks out of the arenas; glibc would otherwise keep raising it.
     #[cfg(all(target_os = "linux", target_env = "gnu"))]
     #[allow(unsafe_code)]
     // SAFETY: these set numbers in the allocator, and no other thread exists yet.
@@ -16,7 +16,8 @@ pub(crate) fn tune_allocator() {
     }
 }
 
-/// For the moment between two phases of a run, so that their peaks do not add up.
+/// Returns freed memory to the system. Call this between two phases of a run, so that their peaks
+/// do not add up.
 pub(crate) fn release_free_pages() {
     #[cfg(all(target_os = "linux", target_env = "gnu"))]
     #[allow(unsafe_code)]

@@ -15,7 +15,7 @@ use tracing_subscriber::layer::{Context, Layer, SubscriberExt};
 use super::printable;
 use super::progress::Bars;
 
-/// A sick cluster can have thousands; the summary and the log have the rest.
+/// An unhealthy cluster can cause thousands of warnings. The bundle's log has them all.
 const MAX_WARNINGS_SHOWN: usize = 20;
 
 #[derive(Clone, Default)]
@@ -23,7 +23,7 @@ pub(crate) struct Display(Arc<State>);
 
 #[derive(Default)]
 struct State {
-    /// Hidden by itself where stderr is no terminal.
+    /// indicatif hides the bars when stderr is not a terminal.
     bars: MultiProgress,
     bundle: OnceLock<Bundle>,
     warnings: AtomicUsize,
@@ -53,7 +53,7 @@ impl Display {
 
     fn show(&self, line: &str) {
         let line = crate::invocation::as_typed(line);
-        // Not `suspend`, which panics once the terminal is gone.
+        // `MultiProgress::suspend` would panic once the terminal is gone.
         let _ = match self.0.bars.is_hidden() {
             true => writeln!(stderr(), "{line}"),
             false => self.0.bars.println(line),
@@ -62,7 +62,7 @@ impl Display {
 }
 
 impl<S: Subscriber> Layer<S> for Display {
-    /// What libraries log may hold headers and whole URLs.
+    /// Accepts only our own events, because what libraries log may hold headers and whole URLs.
     fn enabled(&self, metadata: &Metadata<'_>, _: Context<'_, S>) -> bool {
         metadata.target().starts_with("gather") && *metadata.level() <= Level::DEBUG
     }

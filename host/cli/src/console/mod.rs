@@ -1,6 +1,6 @@
-//! All that reaches the terminal. Results go to stdout and progress to stderr.
+//! Terminal output. Results go to stdout and progress to stderr.
 //!
-//! Writes ignore errors: a closed pipe or a lost terminal must not cost the bundle.
+//! Write errors are ignored, so that a closed pipe or a lost terminal cannot lose the bundle.
 
 mod display;
 mod progress;
@@ -11,12 +11,12 @@ pub(crate) use display::Display;
 
 use crate::invocation::as_typed;
 
-/// One line of a result.
+/// Prints one line to stdout, with control characters escaped.
 pub(crate) fn result(line: &str) {
     let _ = writeln!(stdout(), "{}", printable(line));
 }
 
-/// A line of a result that may name a command to type.
+/// Like [`result`], for a line that may name a `gather` command for the user to type.
 pub(crate) fn advice(line: &str) {
     result(&as_typed(line));
 }
@@ -26,10 +26,11 @@ pub(crate) fn error(message: &str) {
 }
 
 pub(crate) fn json(value: &serde_json::Value) {
-    // JSON escapes only the first 32 control characters; the others can occur only in strings.
+    // serde_json escapes only the first 32 control characters. The others can occur only inside
+    // strings, where a `\u` escape is valid.
     let mut text = String::new();
     for character in format!("{value:#}").chars() {
-        match character != '\n' && steers_terminal(character) {
+        match character != '\n' && controls_terminal(character) {
             true => text.push_str(&format!("\\u{:04x}", u32::from(character))),
             false => text.push(character),
         }
@@ -37,11 +38,12 @@ pub(crate) fn json(value: &serde_json::Value) {
     let _ = writeln!(stdout(), "{text}");
 }
 
-/// Text from a cluster or a plugin as one line that cannot move the cursor or reorder itself.
+/// Escapes untrusted text, so that it stays on one line and cannot move the cursor or change the
+/// text's direction.
 pub(crate) fn printable(text: &str) -> String {
     let mut line = String::with_capacity(text.len());
     for character in text.chars() {
-        match steers_terminal(character) {
+        match controls_terminal(character) {
             true => line.extend(character.escape_default()),
             false => line.push(character),
         }
@@ -49,10 +51,11 @@ pub(crate) fn printable(text: &str) -> String {
     line
 }
 
-fn steers_terminal(character: char) -> bool {
+fn controls_terminal(character: char) -> bool {
     character.is_control() || matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
+/// Formats `1 file` or `2 files`.
 pub(crate) fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }

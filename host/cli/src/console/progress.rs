@@ -1,4 +1,4 @@
-//! A bar per plugin on a terminal; elsewhere a plain line every few seconds.
+//! Shows progress: a bar for each plugin on a terminal, and otherwise a line every few seconds.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -17,7 +17,7 @@ const PLAIN_LINE: Duration = Duration::from_secs(5);
 
 type Watched = Vec<(String, Arc<Progress>)>;
 
-/// Dropping it clears the display.
+/// The progress bars of a run, which are cleared on drop.
 pub(crate) struct Bars {
     bars: Vec<ProgressBar>,
     updater: JoinHandle<()>,
@@ -26,7 +26,7 @@ pub(crate) struct Bars {
 struct Row {
     name: String,
     progress: Arc<Progress>,
-    /// Even a hidden one follows the recent speed.
+    /// The bar also measures the recent speed, so it is updated even when hidden.
     bar: ProgressBar,
 }
 
@@ -92,7 +92,11 @@ async fn follow(rows: Vec<Row>, total: ProgressBar, bundle: Bundle, is_hidden: b
         let now = ticks.tick().await;
         rows.iter().for_each(Row::update);
         let running = Vec::from_iter(rows.iter().filter(|row| !row.progress.is_done()));
-        let totals = format!("{} written{}", ByteSize(bundle.bytes()), to_go(&running));
+        let totals = format!(
+            "{} written{}",
+            ByteSize(bundle.bytes()),
+            remaining_work(&running)
+        );
         if is_hidden && now >= next_line {
             next_line = now + PLAIN_LINE;
             let counts = running.iter().map(|row| {
@@ -105,7 +109,8 @@ async fn follow(rows: Vec<Row>, total: ProgressBar, bundle: Bundle, is_hidden: b
     }
 }
 
-fn to_go(running: &[&Row]) -> String {
+/// Returns an estimate such as `; about 2 GiB and 3 min to go`, or nothing if there is none.
+fn remaining_work(running: &[&Row]) -> String {
     let sizes = Vec::from_iter(
         running
             .iter()

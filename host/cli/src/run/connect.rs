@@ -1,4 +1,4 @@
-//! Where a run gets its answers: a cluster, or an earlier bundle.
+//! Connects a run to its source of data: a live cluster, or an earlier bundle to replay.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -14,13 +14,13 @@ use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
 use super::options::RunOptions;
 
-/// More than the default pools use, and less than macOS refuses.
+/// This is more than the default concurrency needs, and low enough for macOS to accept.
 const WANTED_OPEN_FILES: u64 = 8192;
 
 pub(crate) struct Origin {
     pub(crate) mode: Mode,
     pub(crate) info: ClusterInfo,
-    /// The kubeconfig's.
+    /// The name of the kubeconfig's context. A replay has none.
     pub(crate) context: Option<String>,
 }
 
@@ -92,7 +92,8 @@ fn replayed(path: &Path, folder: &Folder) -> Result<(Source, Origin)> {
     ))
 }
 
-/// Gives the limit that holds afterwards. Every request under way is a connection of its own.
+/// Returns the limit now in effect. Each request in flight needs its own connection, and so a file
+/// descriptor.
 fn raise_open_files_limit() -> usize {
     let limit = getrlimit(Resource::Nofile);
     let wanted = limit.maximum.unwrap_or(u64::MAX).min(WANTED_OPEN_FILES);

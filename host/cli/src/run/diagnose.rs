@@ -15,12 +15,12 @@ use tokio_util::sync::CancellationToken;
 use crate::console;
 use crate::plugins::Loaded;
 
-/// How long the analyzers still get once the run has been stopped. What they have found by then
-/// is kept, and the rest is listed as not checked.
+/// How long the analyzers may go on after the run was stopped. What they have found by then is
+/// kept, and the rest is listed as not checked.
 const TIME_AFTER_STOP: Duration = Duration::from_secs(5);
-/// How long they then get to hand that in.
-const TIME_TO_HAND_IN: Duration = Duration::from_secs(2);
-/// How soon a stop is noticed.
+/// How long the analyzers get to return their results after they are cancelled.
+const TIME_AFTER_CANCEL: Duration = Duration::from_secs(2);
+/// How often to check whether the run was stopped.
 const POLL: Duration = Duration::from_millis(50);
 
 pub(crate) struct Limits {
@@ -28,7 +28,7 @@ pub(crate) struct Limits {
     pub(crate) stop: CancellationToken,
 }
 
-/// Blocks, and writes findings.json and report.html.
+/// Runs the analyzers and writes `findings.json` and `report.html`. This blocks.
 pub(crate) fn run(
     bundle: &Bundle,
     cluster: &ClusterInfo,
@@ -44,11 +44,13 @@ pub(crate) fn run(
     let analyzed = analyze_in_time(bundle, analyzers, redactor, limits);
     let mut diagnosis = analyzed
         .inspect_err(|cause| {
-            tracing::warn!("no diagnosis, as {cause}; try `gather analyze` on the bundle");
+            tracing::warn!(
+                "there is no diagnosis because {cause}; try `gather analyze` on the bundle"
+            );
         })
         .ok()?;
 
-    // There is no manifest yet to say these.
+    // These fields normally come from the manifest, which is not written yet.
     diagnosis.origin.kubernetes = Some(cluster.version.clone());
     let tool = concat!(env!("CARGO_PKG_NAME"), " ", env!("CARGO_PKG_VERSION"));
     diagnosis.origin.tool = Some(tool.to_owned());
@@ -63,6 +65,8 @@ pub(crate) fn run(
     Some(diagnosis)
 }
 
+/// Returns whether the policy refused an analyzer that `--only` did not name, and records that as a
+/// note.
 fn note_if_refused_unasked(bundle: &Bundle, analyzer: &Loaded) -> bool {
     let Some(refusal) = analyzer.refusal.as_ref().filter(|_| analyzer.is_unasked) else {
         return false;
@@ -76,7 +80,8 @@ fn note_if_refused_unasked(bundle: &Bundle, analyzer: &Loaded) -> bool {
     true
 }
 
-/// On a thread of its own, since compiling cannot be interrupted and a panic must stay there.
+/// Analyzes on a separate thread, because compiling a plugin cannot be interrupted and a panic must
+/// not lose the bundle.
 fn analyze_in_time(
     bundle: &Bundle,
     analyzers: Vec<Loaded>,
@@ -97,9 +102,9 @@ fn analyze_in_time(
     while is_pending(&received) && !limits.stop.is_cancelled() {
         received = receiver.recv_timeout(POLL);
     }
-    for patience in [TIME_AFTER_STOP, TIME_TO_HAND_IN] {
+    for wait in [TIME_AFTER_STOP, TIME_AFTER_CANCEL] {
         if is_pending(&received) {
-            received = receiver.recv_timeout(patience);
+            received = receiver.recv_timeout(wait);
             time_is_up.cancel();
         }
     }
@@ -117,7 +122,7 @@ pub(crate) fn analyze(analysis: Analysis, analyzers: Vec<Loaded>) -> Diagnosis {
     gather_runtime::analyze(analysis, &Vec::from_iter(analyzers))
 }
 
-/// The few findings that matter.
+/// Prints the verdict and the most severe findings.
 pub(crate) fn print(diagnosis: &Diagnosis) {
     gather_report::brief(diagnosis)
         .lines()

@@ -1,4 +1,4 @@
-//! `--dry-run`: what the journal of a run that did nothing says a real one would do.
+//! `--dry-run`: prints what a real run would do, from the journal of a run that skipped its jobs.
 
 use std::collections::BTreeSet;
 

@@ -83,7 +83,7 @@ pub(crate) struct OutputFlags {
     pub(crate) bundle_limit: Option<ByteSize>,
 }
 
-/// A choice of an earlier run that no other flag can undo.
+/// A restriction of an earlier run that `--resume` keeps unless `--widen` names it.
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 pub(crate) enum Limit {
     Passive,
@@ -112,8 +112,8 @@ pub(crate) struct PaceFlags {
     /// Run nothing intrusive, such as the bug report
     #[arg(long)]
     pub(crate) passive: bool,
-    /// On how many nodes with running GPU pods intrusive work is done at once [default: a tenth,
-    /// at least 4]
+    /// Do intrusive work on at most this many nodes with running GPU pods at once [default: a
+    /// tenth, at least 4]
     #[arg(long, value_name = "N|PERCENT")]
     pub(crate) busy_nodes: Option<BusyNodes>,
     /// Serve gather's own CPU and heap profiles at /debug/pprof; :6060 means all interfaces

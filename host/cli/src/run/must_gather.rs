@@ -15,7 +15,7 @@ pub(crate) const FOLDER: &str = "/must-gather";
 /// oc gives up after ten minutes, without telling the pod, and then copies nothing.
 const TIMEOUT: Duration = Duration::from_secs(8 * 60);
 
-/// What the user wrote after `--` comes first.
+/// Applies oc's time limit and its `MUST_GATHER_SINCE` variables, where the user gave no flag.
 pub(crate) fn fill_in(flags: &mut RunFlags) -> Result<(), Usage> {
     if !is_must_gather() || flags.cluster.replay.is_some() {
         return Ok(());

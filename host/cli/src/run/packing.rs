@@ -1,4 +1,4 @@
-//! The last steps of a run, `--anonymize` and `--max-size`, and what there is to say about them.
+//! Finishes a bundle, applying `--anonymize` and `--max-size`, and reports what they did.
 
 use std::collections::BTreeSet;
 
@@ -32,14 +32,14 @@ pub(crate) fn finish(
 fn anonymize(bundle: &Bundle, context: Option<&str>) -> Result<Finished> {
     tracing::info!("Anonymizing");
     let finished = bundle.finish_anonymized(context)?;
-    // What the user put into a resumed folder is not ours to remove.
-    for stranger in Stored::open(&finished.folder)?.unlisted()? {
-        tracing::warn!("{stranger} is not part of the bundle: it is not anonymized or archived");
+    // A resumed folder may hold the user's own files. Warn about them, and leave them in place.
+    for unlisted in Stored::open(&finished.folder)?.unlisted()? {
+        tracing::warn!("{unlisted} is not part of the bundle: it is not anonymized or archived");
     }
     Ok(finished)
 }
 
-/// Follows the lines that name the folder and the archive.
+/// Prints where the mapping is and what was cut. Call this after printing the folder and archive.
 pub(crate) fn print(finished: &Finished) {
     print_mapping(finished);
     if let Some(cuts) = finished.cut_archive.as_ref().and_then(cuts) {
@@ -49,10 +49,10 @@ pub(crate) fn print(finished: &Finished) {
     }
 }
 
-/// What `--max-size` did to a bundle, as a sentence without its subject.
+/// Describes what `--max-size` cut. The text starts with "was cut", and the caller adds a subject.
 pub(crate) fn cuts(manifest: &Manifest) -> Option<String> {
     let limit = ByteSize(manifest.max_size?);
-    // In the unit that the user most likely wrote.
+    // Show the limit in the unit that the user most likely typed.
     let limit = match limit.0.is_multiple_of(1000) {
         true => limit.display().si(),
         false => limit.display().iec(),

@@ -1,4 +1,4 @@
-//! The choices that a run leaves in its folder, and that `--resume` takes up again.
+//! Stores a run's choices in its folder, and restores them for `--resume`.
 
 use std::num::NonZeroU16;
 
@@ -11,7 +11,7 @@ use super::flags::{Limit, RunFlags};
 use super::output;
 use crate::plugins::{self, Loaded};
 
-/// What still holds of the run that is resumed. Empty for a new run.
+/// The choices of the run being resumed, without those that `--widen` lifts. A new run has none.
 #[derive(Default)]
 pub(crate) struct Earlier {
     pub(crate) choices: Choices,
@@ -20,7 +20,7 @@ pub(crate) struct Earlier {
 }
 
 impl Earlier {
-    /// Also fills in the flags that were not given.
+    /// Reads the earlier run if `--resume` is given, and fills in the flags that the user left out.
     pub(crate) fn resume(flags: &mut RunFlags) -> Result<Self> {
         let folder = output::given_folder(&flags.output).filter(|_| flags.output.resume);
         let Some(run) = folder.and_then(|path| gather_bundle::earlier_run(&path)) else {
@@ -32,7 +32,7 @@ impl Earlier {
             is_resumed: true,
         };
         if earlier.choices.has_policy_flag && flags.plugins.policy.policy.is_none() {
-            bail!("the earlier run was held to a --policy; give it again");
+            bail!("the earlier run used --policy; give it again");
         }
         for limit in &flags.output.widen {
             earlier.lift(*limit);
@@ -68,7 +68,7 @@ impl Earlier {
         }
     }
 
-    /// The plugins that the flags name, and those of the earlier run with their settings.
+    /// Returns the plugins that the flags name, and those of the earlier run with their settings.
     pub(crate) fn choose_plugins(&self, flags: &RunFlags) -> Result<Vec<Loaded>> {
         let mut chosen = plugins::choose(&flags.plugins)?;
         let (earlier, given) = (&self.choices.plugins, &flags.plugins);
@@ -86,14 +86,15 @@ impl Earlier {
                 && is_wanted
                 && loaded.as_ref().is_none_or(|it| it.file.is_none())
             {
-                bail!("the earlier run had {name} from a file; give its --plugin again");
+                bail!("the earlier run loaded {name} from a file; give its --plugin again");
             }
             loaded.map_or(Ok(()), |loaded| restore_settings(loaded, plugin))?;
         }
         Ok(chosen)
     }
 
-    /// What a later run is to keep to, apart from the scope, which takes the cluster to settle.
+    /// Returns the choices to store for a later `--resume`. The caller adds the scope, which is
+    /// known only after connecting.
     pub(crate) fn next_choices(
         &self,
         flags: &RunFlags,
@@ -117,7 +118,8 @@ impl Earlier {
         }
     }
 
-    /// Whether a run so far was about every node, so that later ones are too.
+    /// Whether the earlier run covered every node. If so, no list of nodes is stored, and later
+    /// runs cover every node by default.
     pub(crate) fn had_all_nodes(&self) -> bool {
         self.is_resumed && self.choices.nodes.is_empty()
     }

@@ -1,4 +1,4 @@
-//! Which nodes and which stretch of time a run is about.
+//! Chooses the nodes and the time range that a run collects from.
 
 use std::num::NonZeroUsize;
 use std::time::Duration;
@@ -27,20 +27,20 @@ pub(crate) struct ScopeFlags {
     /// Collect from at most this many nodes: sick ones first, then one of each kind of hardware
     #[arg(long, value_name = "N")]
     sample: Option<NonZeroUsize>,
-    /// Collect share I (from 0) of N of the nodes, and in shard 0 what is cluster-wide; `gather
-    /// merge` joins the shards
+    /// Split the nodes into N shards and collect shard I (from 0); shard 0 also has the
+    /// cluster-wide data; `gather merge` joins the shards
     #[arg(long, value_name = "I/N", conflicts_with_all = ["anonymize", "max_size"])]
     shard: Option<Shard>,
     /// Leave out lines of logs and journals that are older than this
     #[arg(long, value_name = "DUR", value_parser = duration, conflicts_with = "replay")]
     pub(super) since: Option<Duration>,
-    /// The same, from this time on
+    /// Leave out lines from before this time
     #[arg(long, value_name = "RFC3339", value_parser = time, conflicts_with_all = ["since", "replay"])]
     pub(super) since_time: Option<Timestamp>,
 }
 
 impl ScopeFlags {
-    /// A run that is resumed or replayed had its own choice: `earlier` and its `shard`.
+    /// Chooses the nodes. `earlier` and `shard` are what a resumed or replayed run had chosen.
     pub(crate) async fn choose(
         &self,
         cluster: &Cluster,
@@ -53,7 +53,8 @@ impl ScopeFlags {
             earlier: earlier.nodes.clone(),
             ..Choice::default()
         };
-        // The same labels or sample could now give nodes that the earlier run spared.
+        // If the selector and sample size are unchanged, keep the earlier nodes. Applying them
+        // again could pick nodes that the earlier run left alone.
         let is_repeated = (self.selector_text(), self.sample_size())
             == (earlier.node_selector.clone(), earlier.sample);
         if !is_repeated || !self.names.is_empty() || earlier.nodes.is_empty() {
@@ -70,7 +71,8 @@ impl ScopeFlags {
         self.since.is_some() || self.since_time.is_some()
     }
 
-    /// `now` is the cluster's time. `recorded` is the start that the `earlier` run had.
+    /// Returns the time at which logs start. `now` is the cluster's time, and `recorded` is the
+    /// `earlier` run's start time, which a repeated `--since` keeps.
     pub(crate) fn since(
         &self,
         now: Timestamp,
@@ -87,7 +89,8 @@ impl ScopeFlags {
         }
     }
 
-    /// Adds the flags that would mean something else if a later run applied them again.
+    /// Stores the selector, sample size and `--since`, so that a resumed run can tell when they are
+    /// merely repeated.
     pub(crate) fn record(&self, choices: &mut Choices) {
         if self.selector.is_some() || self.sample.is_some() {
             (choices.node_selector, choices.sample) = (self.selector_text(), self.sample_size());
@@ -106,7 +109,8 @@ impl ScopeFlags {
     }
 }
 
-/// A reader of the bundle must be able to tell what was left out on purpose.
+/// Logs the scope and notes it in the bundle, so that a reader can tell what was left out on
+/// purpose.
 pub(crate) fn announce(bundle: &Bundle, chosen: &Chosen, since: Option<Timestamp>) {
     let note = |message: String| {
         bundle.record_note(Note {
@@ -137,7 +141,8 @@ fn selector(text: &str) -> Result<Selector, String> {
 
 pub(super) fn time(text: &str) -> Result<Timestamp, &'static str> {
     let parsed = text.parse();
-    // The exact check is against the cluster's clock, as this machine's may be wrong by hours.
+    // This machine's clock may be wrong by hours, so allow a day. `ScopeFlags::since` checks
+    // against the cluster's clock later.
     let tomorrow = Timestamp::now() + Duration::from_secs(24 * 3600);
     match parsed.map_err(|_| "write a time with its zone, such as 2026-01-31T08:00:00Z")? {
         time if time > tomorrow => Err("that time is in the future; check its zone"),

@@ -11,8 +11,9 @@ use tokio_util::sync::CancellationToken;
 use crate::console;
 use crate::exit::Exit;
 
-/// Wrappers such as sudo pass on a Ctrl-C that the terminal has delivered already.
-const SAME_SIGNAL: Duration = Duration::from_millis(500);
+/// Signals this close together count as one, because wrappers such as sudo forward a Ctrl-C that
+/// the terminal has already delivered.
+const DUPLICATE_SIGNAL_WINDOW: Duration = Duration::from_millis(500);
 
 pub(crate) struct Stop {
     pub(crate) token: CancellationToken,
@@ -34,7 +35,8 @@ impl Stop {
         let mut interrupt = signal(SignalKind::interrupt())?;
         let mut terminate = signal(SignalKind::terminate())?;
         if !is_hangup_ignored() {
-            // It never counts as a second signal: a dropped connection can send several.
+            // A hangup never counts as a second signal, since a dropped connection can send
+            // several.
             let (mut hangup, on_hangup) = (signal(SignalKind::hangup())?, stop.clone());
             tokio::spawn(async move {
                 hangup.recv().await;
@@ -51,7 +53,7 @@ impl Stop {
                 }
                 match first {
                     None => on_signal("interrupted".into()),
-                    Some(first) if Instant::now() > first + SAME_SIGNAL => leave_at_once(),
+                    Some(first) if Instant::now() > first + DUPLICATE_SIGNAL_WINDOW => exit_now(),
                     Some(_) => {}
                 }
                 first.get_or_insert_with(Instant::now);
@@ -75,24 +77,25 @@ impl Stop {
         self.reason.get().map_or("stopped", String::as_str)
     }
 
-    /// From now on there is something to keep, so a stop is not an error but news.
+    /// Logs a message when the run is stopped. Call this once the bundle exists; before that, a
+    /// stop is reported as an error.
     pub(crate) fn announce_when_stopped(&self) {
         let (token, reason) = (self.token.clone(), self.reason.clone());
         tokio::spawn(async move {
             token.cancelled().await;
             if let Some(why) = reason.get() {
-                tracing::error!("{why}; keeping what has been collected (Ctrl-C leaves at once)");
+                tracing::error!("{why}; keeping what has been collected (Ctrl-C exits at once)");
             }
         });
     }
 
-    /// The time limit is for collecting; the archive is written regardless.
+    /// Cancels `--timeout`, which limits only collecting, not the diagnosis or the archive.
     pub(crate) fn disarm_timeout(&self) {
         self.timeout.abort();
     }
 }
 
-/// As under nohup, whose purpose is that the run goes on.
+/// Whether SIGHUP is ignored, as under nohup. The run must then survive a hangup.
 #[allow(unsafe_code)]
 fn is_hangup_ignored() -> bool {
     // SAFETY: all zeroes are a valid `sigaction`, and without a new action the call only reads.
@@ -103,7 +106,9 @@ fn is_hangup_ignored() -> bool {
     }
 }
 
-fn leave_at_once() -> ! {
-    console::error("left at once; run again with --resume and the same --output to go on");
+fn exit_now() -> ! {
+    console::error(
+        "exited without finishing; to continue, run again with --resume and the same --output",
+    );
     std::process::exit(Exit::Failure as i32)
 }

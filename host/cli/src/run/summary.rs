@@ -1,4 +1,4 @@
-//! The closing words: what was collected, what is missing, and where it is.
+//! Prints the summary of a run: what was collected, what is missing, and where the bundle is.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
@@ -105,7 +105,7 @@ fn missing(manifest: &Manifest) {
     }
 }
 
-/// A right that several plugins lack is named once.
+/// Returns one line for each message, so a right that several plugins lack is named once.
 fn general_lines(problems: &[&Problem]) -> Vec<String> {
     let mut plugins: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
     for problem in problems {
@@ -118,7 +118,7 @@ fn general_lines(problems: &[&Problem]) -> Vec<String> {
     plugins.into_iter().map(line).collect()
 }
 
-/// One line per plugin and kind of failure, however many nodes and requests it hit.
+/// Returns one line for each plugin and kind of failure, however many nodes and requests it hit.
 fn node_lines(problems: &[&Problem]) -> Vec<String> {
     let mut groups: BTreeMap<(&str, &str), Vec<&Problem>> = BTreeMap::new();
     for problem in problems {

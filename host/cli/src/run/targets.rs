@@ -1,4 +1,4 @@
-//! Gives each plugin the namespace that its manifest's target stands for.
+//! Resolves each plugin's `target` to a namespace.
 
 use gather_cluster::{Cluster, Kind, TargetError};
 use gather_policy::{Manifest, Target};
@@ -6,8 +6,10 @@ use gather_runtime::Assignment;
 
 use crate::plugins::Loaded;
 
-/// Also gives the GPU Operator's namespace. It is an error only if no plugin is left to run:
-/// a plugin with a target of its own works on a cluster with no GPU Operator.
+/// Returns the plugins with their namespaces, and the GPU Operator's namespace.
+///
+/// A missing target is an error only if no plugin is left to run, because a plugin with its own
+/// target works on a cluster with no GPU Operator.
 pub(crate) async fn resolve(
     cluster: &Cluster,
     plugins: Vec<Loaded>,

@@ -1,4 +1,5 @@
-//! `gather rbac`: the least rights that the chosen plugins need. It asks no cluster.
+//! `gather rbac`: prints the least rights that the chosen plugins need, without contacting a
+//! cluster.
 
 use anyhow::Result;
 use clap::{Args, ValueEnum};
@@ -73,7 +74,7 @@ pub(crate) fn run(flags: Flags) -> Result<Exit> {
     }
     if let Some(given) = target_flags(&allowed, &flags.namespace) {
         console::result(&format!(
-            "# They include no search for a namespace, so run gather with: {given}"
+            "# These rights do not allow searching for a namespace, so run gather with: {given}"
         ));
     }
     for (key, _) in (allowed.iter().flat_map(|loaded| companions(loaded))).filter(|c| c.1.is_none())
@@ -94,6 +95,7 @@ fn names<'a>(plugins: &[&'a Loaded]) -> Vec<&'a str> {
     plugins.iter().map(|loaded| loaded.plugin.name()).collect()
 }
 
+/// Returns the namespace that the plugin works in, if it has a target.
 fn target<'a>(loaded: &'a Loaded, operator: &'a str) -> Result<Option<&'a str>, Usage> {
     let (name, key) = (loaded.plugin.name(), Manifest::NAMESPACE_SETTING);
     match (&loaded.plugin.manifest.target, loaded.settings.get(key)) {
@@ -106,7 +108,7 @@ fn target<'a>(loaded: &'a Loaded, operator: &'a str) -> Result<Option<&'a str>, 
     }
 }
 
-/// Each companion's setting, and the namespace that it gives.
+/// Returns the `PLUGIN.KEY` that sets each companion's namespace, with its value if it is set.
 fn companions(loaded: &Loaded) -> impl Iterator<Item = (String, Option<&String>)> {
     loaded.plugin.manifest.companion.keys().map(|name| {
         let key = Companion::namespace_setting(name.as_str());
@@ -115,7 +117,7 @@ fn companions(loaded: &Loaded) -> impl Iterator<Item = (String, Option<&String>)
     })
 }
 
-/// The flags that tell a run each target.
+/// Returns the flags that give a run each plugin's namespace, so that it need not search for one.
 fn target_flags(plugins: &[&Loaded], operator: &str) -> Option<String> {
     let flag = |loaded: &&Loaded| {
         let (name, key) = (loaded.plugin.name(), Manifest::NAMESPACE_SETTING);

@@ -1,4 +1,4 @@
-//! `gather run`: check, connect, collect, diagnose, archive, sum up.
+//! `gather run`: checks the plugins, connects, collects, diagnoses, archives and prints a summary.
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -48,7 +48,7 @@ pub(crate) fn run(mut flags: RunFlags) -> Result<Exit> {
     let is_analyzer = |loaded: &Loaded| loaded.plugin.manifest.is_analyzer();
     let (mut analyzers, plugins): (Vec<_>, Vec<_>) = plugins.into_iter().partition(is_analyzer);
     if plugins.is_empty() {
-        let advice = "that leaves only analyzers; add a collector, or use `gather analyze BUNDLE`";
+        let advice = "only analyzers are chosen; add a collector, or use `gather analyze BUNDLE`";
         return Err(Usage(advice.into()).into());
     }
     let run = RunOptions::resolve(flags)?;
@@ -66,7 +66,7 @@ pub(crate) fn run(mut flags: RunFlags) -> Result<Exit> {
     let collecting = collect(&run, &earlier, choices, plugins, redactor.clone(), display);
     let collected = runtime.block_on(collecting);
     memory::release_free_pages();
-    // The runtime lives on for now, to hear a second Ctrl-C.
+    // Keep the async runtime until the bundle is written, so that a second Ctrl-C still works.
     let finished = collected.and_then(
         |Collected {
              bundle,
@@ -74,7 +74,8 @@ pub(crate) fn run(mut flags: RunFlags) -> Result<Exit> {
              stop,
          }| {
             let (info, context) = (&origin.info, origin.context.as_deref());
-            // From a part of the nodes, and mostly without the cluster's state, it would mislead.
+            // A shard gets no diagnosis. It has only some nodes and usually no cluster state, so
+            // its findings would mislead.
             analyzers.retain(|_| info.shard.is_none());
             let limits = diagnose::Limits {
                 plugin_timeout: run.plugin_timeout,
@@ -112,7 +113,7 @@ async fn collect(
     }
     let prepare = async {
         let (cluster, mut origin) = connect::cluster(run, &folder, redactor.clone()).await?;
-        // A replay must ask for what was asked for then.
+        // A replayed or resumed run defaults to the recorded namespace, shard and start time.
         let recorded = match run.cluster.replay {
             Some(_) => origin.info.clone(),
             None => earlier.cluster.clone(),
@@ -169,7 +170,7 @@ async fn collect(
     };
     gather_runtime::collect(cluster, bundle.clone(), assignments, options).await;
     drop(bars);
-    // oc does not wait for a long diagnosis either.
+    // Under `oc adm must-gather` the timeout also covers the diagnosis, since oc stops waiting.
     if !invocation::is_must_gather() {
         stop.disarm_timeout();
     }

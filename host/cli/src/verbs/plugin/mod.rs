@@ -1,4 +1,4 @@
-//! `gather plugin`. No plugin's code runs under any of these verbs.
+//! The verbs of `gather plugin`. None of them runs a plugin.
 
 mod approve;
 mod build;

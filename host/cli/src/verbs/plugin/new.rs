@@ -1,4 +1,4 @@
-//! `gather plugin new`: a folder with a small working collector, the SDK and the WIT.
+//! `gather plugin new`: creates a folder with a small working collector, the SDK and the WIT files.
 
 use std::path::Path;
 
