@@ -4,11 +4,11 @@ use std::collections::BTreeSet;
 use std::io;
 
 use gather_bundle::View;
+use gather_kube::Json;
 use jiff::Timestamp;
 use serde_json::Value;
 
 use crate::coverage::Part;
-use crate::json::Json;
 use crate::log_index::LogIndex;
 use crate::store::Store;
 
@@ -32,7 +32,7 @@ impl Loader<'_> {
         ];
         self.latest = times
             .iter()
-            .map(|time| time.time())
+            .map(|time| time.text().parse().ok())
             .fold(self.latest, Option::max);
         self.store.add(object, resource)
     }
