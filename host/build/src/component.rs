@@ -1,13 +1,11 @@
 //! From a core module to a component, and the manifest's section in it.
 
+use gather_policy::MANIFEST_SECTION;
 use wasm_encoder::{ComponentSection, ComponentSectionId, CustomSection};
 use wasmparser::{BinaryReader, BinaryReaderError, Parser};
 use wit_component::ComponentEncoder;
 
 use crate::error::BuildError;
-
-/// The top-level custom section that holds a plugin's manifest.
-pub const MANIFEST_SECTION: &str = "gather-manifest";
 
 const HEADER_BYTES: usize = 8;
 
@@ -16,7 +14,7 @@ pub fn component(core_module: &[u8]) -> Result<Vec<u8>, BuildError> {
     ComponentEncoder::default()
         .validate(true)
         .module(core_module)
-        .and_then(|encoder| encoder.encode())
+        .and_then(|mut encoder| encoder.encode())
         .map_err(|error| BuildError::Encode(format!("{error:#}")))
 }
 

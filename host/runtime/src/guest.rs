@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use gather_bundle::JobKey;
+use gather_bundle::{JobKey, Request};
 use gather_cluster::{Failure, PodSummary, Pods};
 use wasmtime::component::{Resource, ResourceTable};
 
@@ -97,7 +97,7 @@ impl Guest {
         })
     }
 
-    pub(crate) fn key(&self, request: String) -> JobKey {
+    pub(crate) fn key(&self, request: Request) -> JobKey {
         JobKey {
             plugin: self.context.name().to_owned(),
             request,
@@ -120,7 +120,7 @@ impl Guest {
     /// Adds a call that needed no job to the journal.
     pub(crate) fn record_answer<T>(
         &mut self,
-        request: String,
+        request: Request,
         answer: &Result<T, Failure>,
     ) -> wasmtime::Result<()> {
         let (_, task) = self.new_job(self.key(request), None, None)?;
@@ -131,7 +131,7 @@ impl Guest {
     /// Adds a refused call to the journal, and returns the failure for the guest.
     pub(crate) fn refuse(
         &mut self,
-        request: String,
+        request: Request,
         failure: Failure,
     ) -> wasmtime::Result<Failure> {
         budget::count(&mut self.reports, budget::REPORTS, "notes and problems")?;

@@ -3,12 +3,11 @@
 use std::path::Path;
 
 use anyhow::Result;
-use gather_bundle::stored::Stored;
-use gather_bundle::{MANIFEST, Manifest};
+use gather_bundle::{MANIFEST, Manifest, Stored};
 
 use crate::console::{counted, result};
 use crate::exit::Exit;
-use crate::run::anonymize;
+use crate::run::packing;
 
 pub(crate) fn run(path: &Path) -> Result<Exit> {
     let bundle = Stored::open(path)?;
@@ -16,7 +15,8 @@ pub(crate) fn run(path: &Path) -> Result<Exit> {
     for mismatch in &mismatches {
         result(&mismatch.to_string());
     }
-    let path = path.display();
+    // For a nested folder, this names the folder that was checked.
+    let path = bundle.path().display();
     if !mismatches.is_empty() {
         let count = counted(mismatches.len(), "difference");
         result(&format!("{path} does not match its manifest: {count}."));
@@ -36,7 +36,7 @@ pub(super) fn mention_gaps(manifest: &Manifest) {
             "It has gaps, which {MANIFEST} declares: {problems}, {partial}."
         ));
     }
-    if let Some(cuts) = anonymize::cuts(manifest) {
+    if let Some(cuts) = packing::cuts(manifest) {
         result(&format!("It {cuts}"));
     }
 }

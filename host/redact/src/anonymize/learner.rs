@@ -1,52 +1,55 @@
-//! The first pass over a file, which edits nothing and finds out what there is to replace.
+//! The first pass over a file, which learns what to replace and edits nothing.
 
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
 use regex::bytes::Regex;
 
-use super::names::Kind;
+use super::mapping::Kind;
+use super::state::State;
 use super::tenants::Scanner;
 use super::vocabulary::is_distinctive;
-use super::{Anonymizer, addresses, cloud, domains, emails, serials};
+use super::{addresses, cloud, emails, host_names, serials};
 use crate::edit::{Edit, Editor, Piece};
 
-/// The first of the two lines that YAML gives an environment variable.
+/// Matches the `name:` line of an environment variable in YAML. Its value is on the next line.
 static VARIABLE: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"(?-u)^ *- name: [A-Z]\w*$").expect("the pattern is valid"));
 
 pub(super) struct Learner {
-    anonymizer: Anonymizer,
+    state: Arc<State>,
     tenants: Scanner,
-    /// The line before, if it named a variable.
+    /// The previous line, if it named a variable.
     variable: Option<Vec<u8>>,
 }
 
 impl Learner {
-    pub(super) fn new(anonymizer: Anonymizer) -> Learner {
+    pub(super) fn new(state: Arc<State>) -> Learner {
         Learner {
-            anonymizer,
+            state,
             tenants: Scanner::default(),
             variable: None,
         }
     }
 
     fn learn(&self, line: &[u8], edits: &mut Vec<Edit>) {
-        let mapping = &self.anonymizer.mapping;
+        let mapping = &self.state.mapping;
         let add = |name: &[u8], kind| {
             let name = String::from_utf8_lossy(name).to_ascii_lowercase();
             if is_distinctive(&name) {
-                self.anonymizer.teach(|learnt| learnt.add(&name, kind));
+                self.state.learn(|learned| learned.add(&name, kind));
             }
         };
-        self.anonymizer.find_hosts(line, edits);
-        // Whether a bare one is an address is decided when all versions are known.
+        self.state.find_hosts(line, edits);
+        // Ambiguous addresses are ignored here. The second pass decides, when all versions are
+        // known.
         addresses::find(line, mapping, edits);
         serials::learn(line, mapping);
         for id in cloud::find(line) {
             add(&line[id], Kind::Cloud);
         }
-        // The kernel's log names its authors, whose names may be anything.
-        for email in emails::find(line).filter(|email| !domains::is_public(email.domain)) {
+        // Skip addresses at public projects. The kernel's log names its authors, and their user
+        // names may be ordinary words.
+        for email in emails::find(line).filter(|email| !host_names::is_public(email.domain)) {
             add(&line[email.user], Kind::User);
         }
         edits.clear();
@@ -63,10 +66,9 @@ impl Editor for Learner {
         }
         self.variable = VARIABLE.is_match(line).then(|| line.to_vec());
 
-        let sightings = self.tenants.scan(line);
-        if !sightings.is_empty() {
-            self.anonymizer
-                .teach(|learnt| learnt.tenants.extend(sightings));
+        let mentions = self.tenants.scan(line);
+        if !mentions.is_empty() {
+            self.state.learn(|learned| learned.tenants.extend(mentions));
         }
     }
 

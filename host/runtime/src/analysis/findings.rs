@@ -1,4 +1,4 @@
-//! The interface `findings`.
+//! Implements the WIT interface `findings`.
 
 use std::collections::BTreeSet;
 
@@ -6,22 +6,15 @@ use gather_report::{Event, Finding, Health, Severity};
 use wasmtime::Result;
 use wasmtime::component::Resource;
 
-use super::analyst::Analyst;
-use super::evidence::{Citation, MOST_PER_FINDING};
+use super::bindings::wit::findings as wit;
+use super::draft::{Citation, Draft};
+use super::evidence::MOST_PER_FINDING;
 use super::limits;
-use super::wit::findings as wit;
+use super::state::AnalyzerState;
 use crate::budget::{self, clipped};
 
-/// Longer than any name in Kubernetes.
+/// Names are cut to this length, which is more than any name in Kubernetes has.
 const NAME_BYTES: usize = 512;
-
-/// A finding whose evidence has not been read yet.
-pub struct Draft {
-    pub(super) finding: Finding,
-    pub(super) nodes: BTreeSet<String>,
-    pub(super) citations: Vec<Citation>,
-    pub(super) symptoms: Vec<Draft>,
-}
 
 fn kept(text: &str) -> String {
     clipped(text).to_owned()
@@ -31,13 +24,14 @@ fn name(text: &str) -> String {
     text[..text.floor_char_boundary(NAME_BYTES)].to_owned()
 }
 
-/// An analyzer built for a later gather may know more words; the first stands for those.
+/// Returns `word` if it is one of `words`, or else the first of them. An analyzer that was built
+/// for a later gather may use words that this one does not know.
 fn one_of(words: &[&str], word: &str) -> String {
     let known = words.iter().find(|known| **known == word);
     (*known.unwrap_or(&words[0])).to_owned()
 }
 
-impl Analyst {
+impl AnalyzerState {
     fn draft(&mut self, handle: &Resource<Draft>, text: &str) -> Result<&mut Draft> {
         self.count_detail(&[text])?;
         Ok(self.table.get_mut(handle)?)
@@ -56,7 +50,7 @@ impl Analyst {
     }
 }
 
-impl wit::HostFinding for Analyst {
+impl wit::HostFinding for AnalyzerState {
     fn new(&mut self, id: String, severity: String, title: String) -> Result<Resource<Draft>> {
         budget::count(&mut self.used.findings, limits::FINDINGS, "findings")?;
         self.count_detail(&[&id, &title])?;
@@ -143,7 +137,7 @@ impl wit::HostFinding for Analyst {
     }
 }
 
-impl wit::Host for Analyst {
+impl wit::Host for AnalyzerState {
     fn checked(&mut self, check: String) -> Result<()> {
         self.count_detail(&[&check])?;
         self.conclusions.checked(&check);
@@ -179,7 +173,7 @@ impl wit::Host for Analyst {
         subject: String,
         text: String,
     ) -> Result<()> {
-        // The timeline has a bound of its own.
+        // The text is not counted, because the timeline has a limit of its own.
         self.count_detail(&[])?;
         self.conclusions.event(Event {
             time,

@@ -4,9 +4,10 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
-use gather_bundle::JobKey;
+use gather_bundle::{JobKey, Request};
+use gather_cluster::ways::DriverAccess;
 use gather_cluster::{Failure, Kind, Step, Word};
-use gather_policy::{Argument, Command, shell_line};
+use gather_policy::{Argument, Command, Placed, shell_line};
 use wasmtime::Result;
 use wasmtime::component::Resource;
 
@@ -21,12 +22,14 @@ use crate::work::route;
 use crate::work::sink::Sink;
 
 const COPY_TIMEOUT: Duration = Duration::from_secs(600);
-/// The whole batch travels in one URL.
+/// A batch is sent in the URL of an exec request, which cannot be long.
 const MAX_COMMANDS: usize = 64;
 
-/// What the manifest allows, before a route has been followed.
+/// A command or copy that the manifest allows, for which no container has been chosen yet.
 struct Allowed {
-    route: String,
+    /// The name of its place or route.
+    destination: String,
+    access: DriverAccess,
     step: Step,
     is_copy: bool,
 }
@@ -56,7 +59,11 @@ fn allow_command(
         intrusive: command.intrusive,
     };
     Ok(Allowed {
-        route: command.route.to_string(),
+        destination: command.destination().to_owned(),
+        access: DriverAccess {
+            infiniband: command.infiniband,
+            intrusive: command.intrusive,
+        },
         step,
         is_copy: false,
     })
@@ -70,7 +77,8 @@ fn allow_copy(context: &Context, route: String, path: String) -> Result<Allowed,
         ..Step::default()
     };
     Ok(Allowed {
-        route,
+        destination: route,
+        access: DriverAccess::default(),
         step,
         is_copy: true,
     })
@@ -80,7 +88,7 @@ impl Guest {
     fn add_to_batch(
         &mut self,
         handle: &Resource<Batch>,
-        request: String,
+        request: Request,
         allowed: Result<Allowed, Failure>,
         into: Resource<Sink>,
     ) -> Result<Resource<Job>> {
@@ -92,7 +100,8 @@ impl Guest {
         let (node, only_in) = (batch.node.clone(), batch.only_in.clone());
         let routed = self.ask(async |context| {
             let mut allowed = allowed?;
-            let way = route::find(context, &allowed.route, &node, only_in.as_deref()).await?;
+            let (name, only_in) = (&allowed.destination, only_in.as_deref());
+            let way = route::find(context, name, &node, only_in, allowed.access).await?;
             allowed.step.prefix = way.prefix.clone();
             Ok((allowed, way))
         });
@@ -105,7 +114,7 @@ impl Guest {
             pod: place.map(|place| place.pod.clone()),
             container: place.map(|place| place.container.clone()),
             command: words.map(|words| shell_line(words.iter().map(String::as_str))),
-            ..self.key(budget::short(request)?)
+            ..self.key(request)
         };
         let node = Some(node).filter(|node| gather_policy::is_object_name(node));
         let (mut job, task) = self.new_job(key, node, Some(into))?;
@@ -155,7 +164,7 @@ impl wit::Host for Guest {
     fn nodes(&mut self, route: String) -> Result<Result<Vec<String>, wit::Failure>> {
         let route = budget::short(route)?;
         let nodes = self.ask(async |context| route::nodes(context, &route).await);
-        self.record_answer(format!("find {route} pods"), &nodes)?;
+        self.record_answer(Request::FindPods(route), &nodes)?;
         self.context.has_seen_own_nodes.store(true, Relaxed);
         Ok(nodes.map_err(Into::into))
     }
@@ -171,14 +180,15 @@ impl wit::Host for Guest {
         node: String,
     ) -> Result<Result<wit::Place, wit::Failure>> {
         let route = budget::short(route)?;
-        let way = self.ask(async |context| route::find(context, &route, &node, None).await);
+        let access = DriverAccess::default();
+        let way = self.ask(async |context| route::find(context, &route, &node, None, access).await);
         Ok(match way {
             Ok(way) => Ok(wit::Place {
                 pod: way.container.pod,
                 container: way.container.container,
             }),
             Err(failure) if failure.kind == Kind::Denied => {
-                Err(self.refuse(format!("find a {route} pod"), failure)?.into())
+                Err(self.refuse(Request::FindPod(route), failure)?.into())
             }
             Err(failure) => Err(failure.into()),
         })
@@ -209,10 +219,9 @@ impl wit::HostBatch for Guest {
     ) -> Result<Resource<Job>> {
         let allowed = allow_command(&self.context, &command, &parameters);
         let given: Vec<String> = parameters.iter().map(|(k, v)| format!("{k}={v}")).collect();
-        let words = ["run", &command]
-            .into_iter()
-            .chain(given.iter().map(String::as_str));
-        self.add_to_batch(&batch, shell_line(words), allowed, into)
+        let words = [&command].into_iter().chain(&given).map(String::as_str);
+        let request = Request::Run(budget::short(shell_line(words))?);
+        self.add_to_batch(&batch, request, allowed, into)
     }
 
     fn copy(
@@ -222,7 +231,7 @@ impl wit::HostBatch for Guest {
         path: String,
         into: Resource<Sink>,
     ) -> Result<Resource<Job>> {
-        let request = shell_line(["copy", &path]);
+        let request = Request::Copy(budget::short(shell_line([&*path]))?);
         let allowed = allow_copy(&self.context, route, path);
         self.add_to_batch(&batch, request, allowed, into)
     }

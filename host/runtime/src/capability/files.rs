@@ -4,7 +4,7 @@ use std::io::Write;
 use std::sync::atomic::Ordering::Relaxed;
 
 use futures::FutureExt;
-use gather_bundle::{Bundle, OutputFile, PathError, Share};
+use gather_bundle::{Bundle, OutputFile, PathError, Request, Share};
 use gather_cluster::{Failure, Kind};
 use wasmtime::Result;
 use wasmtime::component::Resource;
@@ -48,7 +48,7 @@ impl Guest {
                 }
                 File::Open(Box::new(file))
             }
-            Err(failure) => File::Refused(self.refuse(format!("write {path}"), failure)?),
+            Err(failure) => File::Refused(self.refuse(Request::Write(path), failure)?),
         };
         Ok(self.table.push(file)?)
     }
@@ -73,7 +73,7 @@ impl Guest {
 
     /// Records the failure. The file keeps what was written so far, and ignores further writes.
     fn refuse_file(&mut self, file: &Resource<File>, path: &str, why: Failure) -> Result<()> {
-        let failure = self.refuse(format!("write {path}"), why)?;
+        let failure = self.refuse(Request::Write(path.into()), why)?;
         *self.table.get_mut(file)? = File::Refused(failure);
         Ok(())
     }
@@ -110,7 +110,7 @@ impl wit::HostSink for Guest {
         let written = section.write_all(&bytes).and_then(|()| section.seal());
         section.finish(None, written.is_ok());
         if let Err(error) = written {
-            self.refuse("write a section".into(), error.into())?;
+            self.refuse(Request::WriteSection, error.into())?;
         }
         Ok(())
     }

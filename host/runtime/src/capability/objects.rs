@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::{Arc, OnceLock};
 
 use gather_cluster::{Failure, Kind, List, NodeSummary, PodSummary};
-use gather_policy::{Place, Verb, Visibility, is_namespace_name, is_object_name};
+use gather_policy::{ReadScope, Verb, Visibility, is_namespace_name, is_object_name};
 use wasmtime::Result;
 use wasmtime::component::Resource;
 
@@ -25,9 +25,9 @@ impl Query {
     fn check(&self, context: &Context) -> Result<Visibility, Failure> {
         let query = &self.selection.query;
         let place = match &query.namespace {
-            _ if self.in_target => context.namespace().map(|_| Place::Target)?,
-            Some(namespace) => Place::Namespace(namespace),
-            None => Place::Everywhere,
+            _ if self.in_target => context.namespace().map(|_| ReadScope::Target)?,
+            Some(namespace) => ReadScope::Namespace(namespace),
+            None => ReadScope::Everywhere,
         };
         let is_valid = query.namespace.as_deref().is_none_or(is_namespace_name)
             && query.name.as_deref().is_none_or(is_object_name);
@@ -65,7 +65,7 @@ impl Guest {
         admits: fn(Visibility) -> Result<(), Failure>,
         work: impl FnOnce(Task, Selection) -> F,
     ) -> Result<Job> {
-        let key = self.key(query.selection.describe(format));
+        let key = self.key(query.selection.request(format));
         let (job, task) = self.new_job(key, None, into)?;
         let allowed = query.check(&self.context).and_then(admits);
         let admitted = match format {
@@ -103,7 +103,7 @@ impl Guest {
             listing.position += page.len();
             page.map(|&index| convert(list, index)).collect()
         });
-        let request = listing.job.request.to_string();
+        let request = listing.job.request.as_ref().clone();
         match page {
             Ok(page) => Ok(Ok(page)),
             Err(failure) => Ok(Err(self.refuse(request, failure)?.into())),

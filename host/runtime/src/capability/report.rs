@@ -1,13 +1,12 @@
 //! Implements the WIT interface `report`, which gives a guest its settings and takes its messages.
 
-use gather_bundle::JobRecord;
+use gather_bundle::{JobOutcome, JobRecord, Request};
 use wasmtime::Result;
 
 use super::bindings::wit::report as wit;
 use crate::Mode;
 use crate::budget::{self, clipped};
 use crate::guest::Guest;
-use crate::replay::CLOCK;
 
 impl Guest {
     fn count_report(&mut self, node: Option<String>) -> Result<Option<String>> {
@@ -29,7 +28,7 @@ impl wit::Host for Guest {
     }
 
     fn now(&mut self) -> Result<i64> {
-        let (run, key) = (&self.context.run, self.key(CLOCK.to_owned()));
+        let (run, key) = (&self.context.run, self.key(Request::ReadClock));
         let first_reading = self.clock.get_or_insert_with(|| {
             let replayed = match &run.options.mode {
                 Mode::Replay(replay) => replay.clock(&key.plugin),
@@ -39,7 +38,7 @@ impl wit::Host for Guest {
             run.bundle.record_job(JobRecord {
                 key,
                 time: format!("{time:.3}"),
-                outcome: "ok".to_owned(),
+                outcome: JobOutcome::Ok,
                 ..JobRecord::default()
             });
             time.as_second()

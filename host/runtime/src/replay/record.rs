@@ -1,9 +1,9 @@
-//! Adds to the bundle what plugins were given and no file holds: lists and captures.
-//! Logs, output and YAML are replayed from the files that they went into.
+//! Records the lists and captured output that plugins were given but that no file holds. Logs,
+//! command output and YAML are replayed from the files that they went into.
 
 use std::io::Write;
 
-use gather_bundle::{Bundle, HOST, JobKey, JobRecord};
+use gather_bundle::{Bundle, HOST, JobKey, JobOutcome, JobRecord, Output};
 use gather_cluster::{Failure, Kind};
 
 use super::scope::Scope;
@@ -21,21 +21,21 @@ pub(crate) fn lists(run: &Run) {
         let job = JobRecord {
             key: JobKey {
                 plugin: HOST.to_owned(),
-                request: query.to_string(),
+                request: crate::journal::object_request(&query, Output::Objects),
                 ..JobKey::default()
             },
             time: run.bundle.now(),
-            outcome: "ok".to_owned(),
+            outcome: JobOutcome::Ok,
             ..JobRecord::default()
         };
         match list {
             Ok(list) => save(&run.bundle, job, |output| {
                 scope.write(&query, &list, output)
             }),
-            // It is in the journal already, under the plugin that asked.
+            // The denial is already in the journal, under the plugin that asked.
             Err(failure) if failure.kind == Kind::Denied => {}
             Err(failure) => run.bundle.record_job(JobRecord {
-                outcome: failure.kind.as_str().to_owned(),
+                outcome: crate::journal::outcome(Some(&failure)),
                 message: Some(failure.message),
                 ..job
             }),
@@ -43,7 +43,8 @@ pub(crate) fn lists(run: &Run) {
     }
 }
 
-/// What cannot be recorded is no gap in this run; a replay will call it unrecorded.
+/// Records one answer. A failure here is not a gap in this run, but a replay will report the
+/// request as unrecorded.
 fn save(
     bundle: &Bundle,
     job: JobRecord,

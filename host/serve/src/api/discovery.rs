@@ -1,19 +1,19 @@
-//! Which kinds there are, and which version of Kubernetes.
+//! Answers API discovery: which kinds there are, and the version of Kubernetes.
 
+use gather_kube::Json;
 use serde_json::{Value, json};
 
 use crate::Snapshot;
-use crate::json::Json;
 use crate::kinds::Kind;
 use crate::reply::{Answer, Reply};
-use crate::store::Scope;
+use crate::scope::Scope;
 
-/// `get all` asks only for kinds that the bundle has, or it would fail. So that it does not pass
-/// over the rest in silence, it also asks for the one kind of this group, whose answer is a warning.
+/// A made-up API group. `get all` would fail on kinds that the bundle lacks, so it does not ask for
+/// them. It asks for this group's only kind instead, and the answer is a warning that names them.
 pub(super) const OMISSIONS_GROUP: &str = "bundle.gpu-gather";
 const OMISSIONS_VERSION: &str = "bundle.gpu-gather/v1";
 
-/// Each kind, and whether `get all` asks for it.
+/// Returns each advertised kind, and whether `get all` asks for it.
 fn advertised(snapshot: &Snapshot) -> Vec<(Kind, bool)> {
     let collections = snapshot.store.collections.iter();
     let collections = collections.filter(|collection| collection.is_advertised());
@@ -58,7 +58,7 @@ pub(super) fn groups(snapshot: &Snapshot) -> Reply {
 pub(super) fn resources(snapshot: &Snapshot, group: &str, version: &str) -> Answer {
     let mut kinds = advertised(snapshot);
     kinds.retain(|(kind, _)| kind.group == group && kind.version == version);
-    let (first, _) = kinds.first().ok_or_else(super::no_such_path)?;
+    let (first, _) = kinds.first().ok_or_else(Reply::no_such_path)?;
     let resources = kinds.iter().map(|(kind, in_all)| {
         json!({
             "name": kind.plural, "singularName": kind.name.to_lowercase(), "kind": kind.name,
@@ -98,7 +98,8 @@ fn kubelet_version(snapshot: &Snapshot) -> Option<String> {
     versions.find(|version| !version.is_empty())
 }
 
-/// An empty protobuf message. With an error here, `kubectl apply` would never hear the refusal.
+/// Answers with an empty protobuf message. After an error here, `kubectl apply` would stop before
+/// it is told that the bundle is read-only.
 pub(super) fn no_schemas() -> Reply {
     let warning = "the bundle holds no API schemas".to_owned();
     Reply::streamed("application/octet-stream", |_| Ok(())).warn([warning])

@@ -1,17 +1,18 @@
-//! Events from the tables that end descriptions, which is all that must-gather.sh keeps of them.
+//! Rebuilds events from the tables at the end of descriptions. must-gather.sh keeps them in no
+//! other form.
 
 use std::io;
 
-use jiff::Timestamp;
+use gather_kube::{Json, age};
+use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 
+use super::described_nodes;
 use super::description::{Description, leading_cells, word_and_message};
-use super::{Loader, described_nodes};
-use crate::age;
+use super::loader::Loader;
 use crate::coverage::Part;
-use crate::json::Json;
 
-/// How the files are named, and the resource, kind and API version of what they describe.
+/// The start of each file name, with the resource, kind and API version of what the file describes.
 const SUBJECTS: [(&str, &str, &str, &str); 3] = [
     ("gpu_operand_pod_", "pods", "Pod", "v1"),
     ("gpu_operand_ds_", "daemonsets.apps", "DaemonSet", "apps/v1"),
@@ -26,7 +27,7 @@ pub(super) fn load(loader: &mut Loader<'_>, namespace: &str, now: Timestamp) -> 
         let Some(&(_, resource, kind, api_version)) = subject else {
             continue;
         };
-        for description in Description::each(loader.lines(path)) {
+        for description in Description::each(loader.view.trimmed_lines(path)) {
             let name = description.value("Name");
             let mut subject = json!({"kind": kind, "apiVersion": api_version, "name": name});
             let home = if kind == "Node" { "default" } else { namespace };
@@ -47,14 +48,14 @@ pub(super) fn load(loader: &mut Loader<'_>, namespace: &str, now: Timestamp) -> 
     }
     if found {
         let words = "those in its *.descr files, with times worked out from their ages";
-        loader.note("events", Part::Some(words.to_owned()));
+        loader.note("events", Part::Partial(words.to_owned()));
     }
     Ok(())
 }
 
 fn events(description: &Description, now: Timestamp) -> Vec<Value> {
     let mut events: Vec<Value> = Vec::new();
-    // After the heading and its underlining.
+    // The first two lines are the heading and its underlining.
     for line in description.lines("Events").skip(2) {
         match (event(line, now), events.last_mut()) {
             (Some(event), _) => events.push(event),
@@ -67,7 +68,7 @@ fn events(description: &Description, now: Timestamp) -> Vec<Value> {
     events
 }
 
-/// An age is `5m`, or `5m (x3 over 20m)`.
+/// Parses one row. Its age looks like `5m` or `5m (x3 over 20m)`.
 fn event(row: &str, now: Timestamp) -> Option<Value> {
     let ([kind @ ("Normal" | "Warning"), reason, ages], rest) = leading_cells(row)? else {
         return None;
@@ -79,7 +80,10 @@ fn event(row: &str, now: Timestamp) -> Option<Value> {
         }
         None => (ages, 1, ages),
     };
-    let time = |age| Some(format!("{:.0}", now.checked_sub(age::parse(age)?).ok()?));
+    let time = |age| {
+        let age = SignedDuration::from_secs(age::parse(age)?);
+        Some(format!("{:.0}", now.checked_sub(age).ok()?))
+    };
     let (source, message) = word_and_message(rest);
     Some(json!({
         "apiVersion": "v1", "kind": "Event", "type": kind, "reason": reason, "message": message,

@@ -1,7 +1,7 @@
 //! Credentials as HTTP clients send and store them.
 
+use super::shape::{Shape, is_value, shape};
 use super::tokens::decode_start;
-use super::{Shape, is_value, shape};
 use crate::secrets::names::Kind;
 use crate::secrets::values::{is_prose, is_secret};
 use crate::text::skip;
@@ -32,7 +32,7 @@ pub(super) const SHAPES: &[Shape] = &[
     ),
 ];
 
-/// Not `bearer authentication`, nor the challenge `Bearer resource="..."`.
+/// Rejects `bearer authentication`, and the challenge `Bearer resource="..."`.
 fn is_opaque(secret: &[u8], rest: &[u8]) -> bool {
     let first_word = &secret[..skip(secret, 0, |byte| byte != b'=')];
     !is_prose(first_word) && !rest.starts_with(b":") && is_secret(Kind::Token, secret)

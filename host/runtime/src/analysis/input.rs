@@ -1,0 +1,24 @@
+//! What all analyzers of one analysis share.
+
+use std::time::Duration;
+
+use gather_bundle::View;
+use gather_redact::Redactor;
+use tokio_util::sync::CancellationToken;
+
+use super::redaction::Masking;
+
+pub struct Analysis {
+    pub view: View,
+    /// Masks everything that an analyzer reads and everything that it reports.
+    pub redactor: Option<Redactor>,
+    /// The time limit of each analyzer. It includes the time that the host spends on its searches.
+    pub plugin_timeout: Duration,
+    pub stop: CancellationToken,
+}
+
+impl Analysis {
+    pub(super) fn masking(&self) -> Masking<'_> {
+        Masking(self.redactor.as_ref())
+    }
+}
