@@ -30,7 +30,6 @@ pub mod schedule;
 mod session;
 mod summary;
 mod target;
-pub mod ways;
 
 pub use api::backoff;
 pub use cluster::{Cluster, ObjectFilter, Options, RecordedLists, Source};

@@ -1,7 +1,7 @@
 //! Describes plugins in plain words. The lines contain a plugin's own text, so print them
 //! only through `console`, which escapes control characters.
 
-use gather_cluster::ways::{DriverAccess, WAYS};
+use gather_cluster::gpu::ways::{DriverAccess, WAYS};
 use gather_policy::{Need, Permission, Reach, shell_line};
 use serde_json::{Value, json};
 

@@ -7,12 +7,14 @@
 //! | `nodes` | Which nodes have GPUs, and which are sick? |
 //! | `workloads` | Which pods use a GPU, and so make their node busy? |
 //! | `changes` | Is a node's driver or MIG layout being changed right now? |
+//! | `ways` | Through which pods does a command reach a node or its driver? |
 //!
 //! What to collect from a GPU and what it means is the business of plugins.
 
 mod changes;
 mod nodes;
 pub mod operator;
+pub mod ways;
 mod workloads;
 
 pub(crate) use changes::{driver_change, is_driver_pod, node_change};

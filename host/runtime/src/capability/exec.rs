@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
 use gather_bundle::{JobKey, Request};
-use gather_cluster::ways::DriverAccess;
+use gather_cluster::gpu::ways::DriverAccess;
 use gather_cluster::{Failure, Kind, Step, Word};
 use gather_policy::{Argument, Command, Placed, shell_line};
 use wasmtime::Result;

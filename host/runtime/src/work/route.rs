@@ -4,7 +4,7 @@
 use std::collections::BTreeSet;
 use std::sync::{Arc, LazyLock};
 
-use gather_cluster::ways::{DriverAccess, WAYS};
+use gather_cluster::gpu::ways::{DriverAccess, WAYS};
 use gather_cluster::{ContainerRef, ContainerSummary, Failure, Kind, PodSummary, Pods, gpu};
 use gather_policy::{Destination, Place, Route, Target};
 
