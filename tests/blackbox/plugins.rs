@@ -190,5 +190,5 @@ fn a_plugin_with_its_own_target_needs_no_gpu_operator() {
     let pinned = puppet.run_with(&lab, &[script], &["--set", "acme.namespace=kube-system"]);
     pinned
         .exits(3)
-        .has_problem(&["acme - denied", "no pod of the target"]);
+        .has_problem(&["acme - denied", "not a pod of the target"]);
 }

@@ -138,7 +138,7 @@ impl From<io::Error> for Failure {
 
 impl From<serde_json::Error> for Failure {
     fn from(error: serde_json::Error) -> Self {
-        Kind::Failed.because(format!("the server's answer makes no sense: {error}"))
+        Kind::Failed.because(format!("cannot parse the server's answer: {error}"))
     }
 }
 

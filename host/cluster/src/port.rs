@@ -67,7 +67,7 @@ impl Cluster {
             }
         };
         let limit = request.timeout;
-        let late = |_| Kind::TimedOut.because(format!("no whole answer within {limit:.0?}"));
+        let late = |_| Kind::TimedOut.because(format!("no complete answer within {limit:.0?}"));
         tokio::time::timeout(limit, both).await.map_err(late)?
     }
 }

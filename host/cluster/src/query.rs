@@ -48,7 +48,7 @@ impl Query {
         match (&self.namespace, served.namespaced) {
             (Some(namespace), true) => path.extend(["/namespaces/", namespace]),
             (Some(_), false) => {
-                let message = format!("{} are in no namespace", self.resource);
+                let message = format!("{} are not namespaced", self.resource);
                 return Err(Kind::Denied.because(message));
             }
             (None, true) if self.name.is_some() => {

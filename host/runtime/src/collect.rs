@@ -112,7 +112,9 @@ fn warn_of_short_timeout(context: &Context) {
         let [wanted, capped] =
             [command.timeout, run.cap(command.timeout)].map(humantime::format_duration);
         let name = context.name();
-        tracing::info!("{name}: --command-timeout ends after {capped} what may need {wanted}");
+        tracing::info!(
+            "{name}: --command-timeout allows {capped} for a command that may need {wanted}"
+        );
     }
 }
 

@@ -99,7 +99,7 @@ impl Context {
 
     pub(crate) async fn target_pod(&self, name: &str) -> Result<PodSummary, Failure> {
         let found = self.pods().await?.get(name).cloned();
-        found.ok_or_else(|| Kind::Denied.because(format!("{name:?} is no pod of the target")))
+        found.ok_or_else(|| Kind::Denied.because(format!("{name:?} is not a pod of the target")))
     }
 
     /// Returns the pods of `query` whose containers have started or ended since the first list.

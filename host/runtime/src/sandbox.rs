@@ -48,8 +48,9 @@ impl Sandbox {
         let linked = wasi::link(&mut linker, &component)
             .and_then(|()| linker.instantiate_pre(&component))
             .map_err(|error| Kind::Denied.because(not_offered(&error)))?;
-        CollectorPre::new(linked)
-            .map_err(|error| Kind::Failed.because(format!("the plugin is no collector: {error}")))
+        CollectorPre::new(linked).map_err(|error| {
+            Kind::Failed.because(format!("the plugin is not a collector: {error}"))
+        })
     }
 }
 

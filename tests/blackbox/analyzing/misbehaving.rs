@@ -31,7 +31,10 @@ fn each_failure_costs_only_that_analyzer() {
 
     let diagnosis = case.diagnosis("b", &[]);
     assert_eq!(diagnosis["findings"][0]["plugin"], "good");
-    for (name, reason) in failures.into_iter().chain([("collector", "no analyzer")]) {
+    for (name, reason) in failures
+        .into_iter()
+        .chain([("collector", "not an analyzer")])
+    {
         assert_some_line(&not_checked(&diagnosis), &[&format!("{name}: "), reason]);
     }
 }

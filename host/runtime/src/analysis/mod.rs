@@ -88,7 +88,7 @@ fn prepare(
     let component = compile(engine, plugin)?;
     if component.get_export_index(None, "analyze").is_none() {
         return Err(Kind::Failed.because(
-            "its manifest has [analyze], but its code is no analyzer; \
+            "its manifest has [analyze], but its code is not an analyzer; \
              build it for the world `analyzer`",
         ));
     }
@@ -98,7 +98,7 @@ fn prepare(
         .and_then(|()| linker.instantiate_pre(&component))
         .map_err(|error| Kind::Denied.because(not_offered(&error)))?;
     bindings::AnalyzerPre::new(linked)
-        .map_err(|error| Kind::Failed.because(format!("the plugin is no analyzer: {error}")))
+        .map_err(|error| Kind::Failed.because(format!("the plugin is not an analyzer: {error}")))
 }
 
 fn describe_bundle(view: &View, diagnosis: &mut Diagnosis) {

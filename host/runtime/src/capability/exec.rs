@@ -101,11 +101,14 @@ impl Guest {
         let routed = self.ask(async |context| {
             let mut allowed = allowed?;
             let (name, only_in) = (&allowed.destination, only_in.as_deref());
-            let way = route::find(context, name, &node, only_in, allowed.access).await?;
-            allowed.step.prefix = way.prefix.clone();
-            Ok((allowed, way))
+            let entrance = route::find(context, name, &node, only_in, allowed.access).await?;
+            allowed.step.prefix = entrance.prefix.clone();
+            Ok((allowed, entrance))
         });
-        let place = routed.as_ref().ok().map(|(_, way)| &way.container);
+        let place = routed
+            .as_ref()
+            .ok()
+            .map(|(_, entrance)| &entrance.container);
         let words = routed
             .as_ref()
             .ok()
@@ -118,7 +121,7 @@ impl Guest {
         };
         let node = Some(node).filter(|node| gather_policy::is_object_name(node));
         let (mut job, task) = self.new_job(key, node, Some(into))?;
-        let Some((task, (allowed, way))) = task.admit_live(routed) else {
+        let Some((task, (allowed, entrance))) = task.admit_live(routed) else {
             return Ok(self.table.push(job)?);
         };
 
@@ -133,12 +136,12 @@ impl Guest {
         match batch
             .groups
             .iter_mut()
-            .find(|g| g.container == way.container)
+            .find(|g| g.container == entrance.container)
         {
             Some(group) => group.commands.push_back(queued),
             None => batch
                 .groups
-                .push(Group::new(self.context.clone(), way.container, queued)),
+                .push(Group::new(self.context.clone(), entrance.container, queued)),
         }
         Ok(self.table.push(job)?)
     }
@@ -181,11 +184,12 @@ impl wit::Host for Guest {
     ) -> Result<Result<wit::Place, wit::Failure>> {
         let route = budget::short(route)?;
         let access = DriverAccess::default();
-        let way = self.ask(async |context| route::find(context, &route, &node, None, access).await);
-        Ok(match way {
-            Ok(way) => Ok(wit::Place {
-                pod: way.container.pod,
-                container: way.container.container,
+        let entrance =
+            self.ask(async |context| route::find(context, &route, &node, None, access).await);
+        Ok(match entrance {
+            Ok(entrance) => Ok(wit::Place {
+                pod: entrance.container.pod,
+                container: entrance.container.container,
             }),
             Err(failure) if failure.kind == Kind::Denied => {
                 Err(self.refuse(Request::FindPod(route), failure)?.into())

@@ -22,7 +22,7 @@ fn check_path(context: &Context, path: &str) -> Result<(), Failure> {
     context.manifest.check_write(path).map_err(denied)?;
     match context.run.owner_of(path) {
         Some(owner) if owner != context.name() => {
-            Err(Kind::Denied.because(format!("that file is the plugin {owner}'s")))
+            Err(Kind::Denied.because(format!("that file belongs to the plugin {owner}")))
         }
         _ => Ok(()),
     }

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures::{FutureExt, StreamExt};
+use gather_bundle::Request;
 use wasmtime::Result;
 use wasmtime::component::Resource;
 
@@ -24,11 +25,7 @@ impl Guest {
 
 impl wit::Host for Guest {
     fn pause(&mut self, seconds: u32) -> Result<Resource<Job>> {
-        let (job, task) = self.new_job(
-            self.key(gather_bundle::Request::Pause { seconds }),
-            None,
-            None,
-        )?;
+        let (job, task) = self.new_job(self.key(Request::Pause { seconds }), None, None)?;
         let context = self.context.clone();
         self.context.spawn(async move {
             let sleep = async {

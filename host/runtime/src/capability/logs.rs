@@ -54,7 +54,8 @@ impl Guest {
     fn allowed_pod(&mut self, name: &str, companion: Option<&str>) -> Result<PodSummary, Failure> {
         if let Some(companion) = companion {
             let found = self.companion(companion)?.get(name).cloned();
-            let not_its_pod = || Kind::Denied.because(format!("{name:?} is no pod of {companion}"));
+            let not_its_pod =
+                || Kind::Denied.because(format!("{name:?} is not a pod of {companion}"));
             return found.ok_or_else(not_its_pod);
         }
         let pod = self.target_pod(name)?;

@@ -80,7 +80,7 @@ impl Replay {
     }
 
     /// Writes the recorded bytes to `output`. The job is looked up by its `key` as redaction would
-    /// store it, then as it is. `default_version` is the plugin's version if it is a default plugin.
+    /// store it, then as it is. `default_version` is set for a default plugin only.
     pub(crate) fn answer(
         &self,
         key: &JobKey,

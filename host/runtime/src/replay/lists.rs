@@ -2,7 +2,7 @@
 
 use gather_bundle::{JobKey, Output, Recorded};
 use gather_cluster::{Failure, Kind, Query};
-use gather_policy::Selector;
+use gather_kube::{LabelSelector, object};
 use serde_json::Value;
 
 use super::answers::{Replay, result_of};
@@ -24,17 +24,14 @@ impl Replay {
             .recorded_objects(&whole)
             .ok_or_else(Failure::unrecorded)??;
         if let Some(name) = &query.name {
-            objects.retain(|object| object["metadata"]["name"] == **name);
+            objects.retain(|it| object::name(it) == name.as_str());
             if objects.is_empty() {
                 return Err(Kind::Absent.because(format!("{} {name:?} not found", query.resource)));
             }
         } else {
-            let selector = Selector::try_from(query.labels.clone());
-            let selector = selector.map_err(|fault| Kind::Failed.because(fault))?;
-            objects.retain(|object| {
-                let labels = serde_json::from_value(object["metadata"]["labels"].clone());
-                selector.matches(&labels.unwrap_or_default())
-            });
+            let selector = LabelSelector::parse(&query.labels);
+            let selector = selector.map_err(|fault| Kind::Failed.because(fault.to_string()))?;
+            objects.retain(|it| selector.matches_object(it));
         }
         Ok(objects)
     }

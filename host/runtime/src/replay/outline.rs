@@ -1,6 +1,7 @@
 //! Reduces other people's pods to the fields that the default plugins show, before they are
 //! recorded.
 
+use gather_kube::Json;
 use serde_json::{Value, json};
 
 const GROUPS: [&str; 2] = ["initContainers", "containers"];
@@ -35,7 +36,7 @@ pub(super) fn of_workload(pod: &Value) -> Value {
         &["type", "status", "reason", "message"],
     );
     for group in ["initContainerStatuses", "containerStatuses"] {
-        kept[group] = items(&status[group]).map(container_status).collect();
+        kept[group] = status[group].items().iter().map(container_status).collect();
     }
     outline
 }
@@ -64,9 +65,5 @@ fn pick(from: &Value, keys: &[&str]) -> Value {
 }
 
 fn each(list: &Value, keys: &[&str]) -> Value {
-    items(list).map(|item| pick(item, keys)).collect()
-}
-
-fn items(list: &Value) -> impl Iterator<Item = &Value> {
-    list.as_array().into_iter().flatten()
+    list.items().iter().map(|item| pick(item, keys)).collect()
 }

@@ -6,6 +6,7 @@ use std::io::Write;
 use std::sync::Arc;
 
 use gather_cluster::{Failure, List, NodeSummary, Query, gpu};
+use gather_kube::Json;
 use serde_json::{Value, json};
 
 use super::outline;
@@ -53,7 +54,7 @@ impl<'a> Scope<'a> {
 
     fn add_pod(&mut self, pod: &Value) {
         let id = id_of(&pod["metadata"]);
-        let node = pod["spec"]["nodeName"].as_str().unwrap_or_default();
+        let node = pod["spec"]["nodeName"].text();
         if self.targets.contains(&id.0) {
             self.other_nodes.remove(node);
         } else if self.gpu_nodes.contains(node) || gpu::asks_for_gpu(&pod["spec"]) {
@@ -107,6 +108,6 @@ impl<'a> Scope<'a> {
 }
 
 fn id_of(metadata: &Value) -> PodId {
-    let text = |key: &str| metadata[key].as_str().unwrap_or_default().to_owned();
+    let text = |key: &str| metadata[key].text().to_owned();
     (text("namespace"), text("name"))
 }

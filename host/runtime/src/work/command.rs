@@ -274,7 +274,8 @@ impl Group {
                 }
                 Err(failure) => Outcome::from(Err(failure)),
             };
-            let unproven = "the container has no shell, so nothing proves the output whole";
+            let unproven =
+                "the container has no shell, so nothing proves that the output is complete";
             outcome.result = outcome.result.and(Err(Kind::Unproven.because(unproven)));
             command.task.finish(outcome).await;
         }

@@ -76,7 +76,7 @@ fn result(step: &Step, is_copy: bool, end: &StepEnd) -> Result<(), Failure> {
         }
         Ending::Stuck => skipped_after_survivor("an earlier command"),
         Ending::Occupied => {
-            Kind::Skipped.because("not run, because another run of gather keeps the node's GPUs")
+            Kind::Skipped.because("not run, because another run of gather is using the node's GPUs")
         }
         Ending::LowMemory { free_mebibytes } => Kind::Skipped.because(format!(
             "not run, because the container is within {free_mebibytes} MiB of its memory limit"

@@ -80,7 +80,8 @@ impl Capture {
         let all = self.of_plugin.fetch_add(bytes.len(), Relaxed) + bytes.len();
         if self.bytes.len() + bytes.len() > CAPTURE_BYTES || all > ALL_CAPTURES_BYTES {
             let (one, all) = (CAPTURE_BYTES >> 20, ALL_CAPTURES_BYTES >> 20);
-            let message = format!("a capture holds {one} MiB, and all of a plugin's {all} MiB");
+            let message =
+                format!("a capture may hold {one} MiB, and a plugin's captures {all} MiB in all");
             return Err(io::Error::new(io::ErrorKind::FileTooLarge, message));
         }
         self.bytes.extend_from_slice(bytes);
