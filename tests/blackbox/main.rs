@@ -26,6 +26,7 @@ mod profiles;
 mod puppet;
 mod rbac;
 mod registry;
+mod releases;
 mod replay;
 mod report;
 mod resuming;

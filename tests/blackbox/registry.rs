@@ -3,7 +3,7 @@
 
 mod fixtures;
 mod logins;
-mod servers;
+pub(crate) mod servers;
 mod transport;
 
 use std::fs;

@@ -1,7 +1,7 @@
 //! `gather serve`, with the real kubectl.
 
 mod like_the_cluster;
-mod served;
+pub(crate) mod served;
 
 use std::fs;
 use std::io::{BufRead, BufReader};

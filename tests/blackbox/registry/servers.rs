@@ -17,15 +17,15 @@ pub(super) const PASSWORD: &str = "open sesame:1";
 const HTPASSWD: &str = "ada:$2b$04$6XjVxvgfzku1yBvpbMbwnOkzn4/pubVPk8FodAHpLsx.G5lHiVOJ.\n";
 const NEW_KEY: &str = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes";
 
-pub(super) struct Registry {
-    pub(super) host: String,
+pub(crate) struct Registry {
+    pub(crate) host: String,
     pub(super) home: Home,
     process: Child,
 }
 
 impl Registry {
     /// No TLS and no login.
-    pub(super) fn open() -> Self {
+    pub(crate) fn open() -> Self {
         Self::start(Home::empty(), json!({}), json!({}))
     }
 

@@ -10,7 +10,7 @@ use tempfile::TempDir;
 
 use crate::support::{GATHER, Said};
 
-pub(super) struct Served {
+pub(crate) struct Served {
     pub(super) process: Child,
     pub(super) kubeconfig: PathBuf,
     kubectl: PathBuf,
@@ -19,7 +19,7 @@ pub(super) struct Served {
 
 impl Served {
     /// `None` where there is no kubectl.
-    pub(super) fn start(bundle: &Path) -> Option<Self> {
+    pub(crate) fn start(bundle: &Path) -> Option<Self> {
         let kubectl = gather_harness::kubectl_path()?;
         let home = TempDir::new().unwrap();
         let mut command = Command::new(GATHER);
@@ -57,7 +57,7 @@ impl Served {
     }
 
     #[track_caller]
-    pub(super) fn prints(&self, arguments: &str) -> String {
+    pub(crate) fn prints(&self, arguments: &str) -> String {
         self.kubectl(arguments).exits(0).stdout.clone()
     }
 
