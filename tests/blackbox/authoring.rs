@@ -6,10 +6,10 @@ mod examples;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::{env, fs, iter};
 
 use gather_harness::Lab;
+use parking_lot::{Mutex, MutexGuard};
 use tempfile::TempDir;
 
 use crate::support::{GATHER, Run, Said, files_in, lab};
@@ -69,10 +69,10 @@ impl Desk {
     }
 }
 
-/// Cargo takes two folders' crates of one name for the same, so such tests take turns.
+/// Locks the target directory, because cargo confuses crates of one name from two folders.
 fn shared_target_dir() -> MutexGuard<'static, ()> {
     static TURN: Mutex<()> = Mutex::new(());
-    TURN.lock().unwrap_or_else(PoisonError::into_inner)
+    TURN.lock()
 }
 
 fn checkout(relative: &str) -> PathBuf {

@@ -3,6 +3,7 @@
 //! The verbs are listed in `verbs/mod.rs`, and each declares its own flags. clap prints doc
 //! comments as help text, even one on a struct, so notes for developers go in plain comments.
 
+use std::path::PathBuf;
 use std::time::Duration;
 
 use bytesize::ByteSize;
@@ -52,4 +53,12 @@ pub(crate) fn duration(text: &str) -> Result<Duration, &'static str> {
 pub(crate) fn size(text: &str) -> Result<ByteSize, &'static str> {
     let parsed = text.parse().ok().filter(|size: &ByteSize| size.0 > 0);
     parsed.ok_or("write a size above zero, such as 500MB or 2GiB")
+}
+
+#[derive(Args)]
+pub(crate) struct PolicyFlag {
+    /// The site's policy; /etc/gpu-gather/policy.toml holds as well [default:
+    /// ~/.config/gpu-gather/policy.toml, if it exists]
+    #[arg(long, value_name = "FILE")]
+    pub(crate) policy: Option<PathBuf>,
 }

@@ -9,6 +9,7 @@ mod invocation;
 mod memory;
 mod plugins;
 mod run;
+mod small_file;
 mod verbs;
 mod vetting;
 

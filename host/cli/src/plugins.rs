@@ -1,4 +1,4 @@
-//! Which plugins run, and with which settings.
+//! Loads plugins, and chooses which of them run and with which settings.
 
 use std::collections::BTreeMap;
 use std::fs::File;
@@ -11,10 +11,12 @@ use gather_policy::{MAX_COMPONENT_BYTES, Signed, shell_line};
 use gather_runtime::Plugin;
 
 use crate::exit::Usage;
-use crate::vetting::{PolicyFlag, places};
+use crate::flags::PolicyFlag;
+use crate::small_file;
 
 const DEFAULTS: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/default_plugins.rs"));
-/// For a run that is given no flags, as in an image. Being here approves no plugin.
+/// Plugins in this folder are loaded without a flag, which suits container images. They still need
+/// approval.
 const INSTALLED: &str = "/etc/gpu-gather/plugins";
 
 #[derive(Args)]
@@ -46,22 +48,26 @@ impl PluginFlags {
         self.skip.iter().any(|it| it == name)
     }
 
+    /// Whether this plugin was given with `--plugin`.
     pub(crate) fn has_file_of(&self, loaded: &Loaded) -> bool {
         self.files.iter().any(|it| Some(it) == loaded.file.as_ref())
     }
 }
 
+/// A plugin, together with where it came from and how it is to run.
 pub(crate) struct Loaded {
     pub(crate) plugin: Plugin,
-    /// `None` for one that is built in.
+    /// The plugin's file, or `None` if it is built in.
     pub(crate) file: Option<PathBuf>,
     /// The `.minisig` beside the file, or why it cannot be used.
     pub(crate) signature: Option<Result<Signed, String>>,
     pub(crate) settings: BTreeMap<String, String>,
-    /// Why the policy does not let it run. The others still do, and this is recorded as a problem.
+    /// Why a policy refuses this plugin. The other plugins still run, and the bundle records the
+    /// refusal as a problem.
     pub(crate) refusal: Option<String>,
-    /// Set for an analyzer that `--only` did not name. A refusal of it stops nothing.
-    pub(crate) is_unasked: bool,
+    /// Whether this is an analyzer that runs although `--only` did not name it. Refusing such a
+    /// plugin does not stop the run.
+    pub(crate) is_implicit: bool,
 }
 
 pub(crate) fn defaults() -> Result<Vec<Loaded>> {
@@ -71,7 +77,8 @@ pub(crate) fn defaults() -> Result<Vec<Loaded>> {
     DEFAULTS.iter().map(load).collect()
 }
 
-/// The default plugins, the installed ones and `files`. Each replaces an earlier one of its name.
+/// Loads the default plugins, then the installed ones, then `files`. A plugin replaces an earlier
+/// one of the same name.
 pub(crate) fn load(files: &[PathBuf]) -> Result<Vec<Loaded>> {
     let mut all = defaults()?;
     for paths in [&installed()?, files] {
@@ -126,7 +133,7 @@ pub(crate) fn load_file(path: &Path) -> Result<Loaded> {
 fn signature(plugin: &Path, content: &[u8]) -> Option<Result<Signed, String>> {
     let path = plugin.with_added_extension("minisig");
     let shown = path.display();
-    Some(match places::read_small(&path) {
+    Some(match small_file::read(&path) {
         Err(cause) if cause.kind() == ErrorKind::NotFound => return None,
         Err(cause) => Err(format!("{shown} cannot be read ({cause})")),
         Ok(bytes) => gather_connect::decode_text(&bytes)
@@ -136,8 +143,8 @@ fn signature(plugin: &Path, content: &[u8]) -> Option<Result<Signed, String>> {
     })
 }
 
-/// A default plugin by its name, or else a file. A file never stands in for a default plugin by
-/// having its name.
+/// Loads the default plugin with this name, or else the file at this path. If both exist, the
+/// default plugin wins.
 pub(crate) fn named(argument: &Path) -> Result<Loaded> {
     let text = argument.to_string_lossy();
     if let Some((_, component)) = DEFAULTS.iter().find(|(name, _)| *name == text) {
@@ -153,19 +160,20 @@ pub(crate) fn is_default(name: &str) -> bool {
     DEFAULTS.iter().any(|(default, _)| *default == name)
 }
 
-/// A path for a command to paste, where it cannot pass for a flag or a default plugin.
+/// Quotes a path for a suggested command, so that it is not read as a flag or a default plugin.
 pub(crate) fn quoted_path(path: &Path) -> String {
     let text = path.to_string_lossy();
     let misleads = text.starts_with('-') || is_default(&text);
     let word = shell_line([&*format!("{}{text}", if misleads { "./" } else { "" })]);
-    // Braces are left bare for the sake of `{parameters}`, but bash expands `{a,b}`.
+    // `shell_line` leaves braces bare to keep `{parameters}` readable, but bash expands `{a,b}`.
     match word.contains('{') && !word.starts_with('\'') {
         true => format!("'{word}'"),
         false => word,
     }
 }
 
-/// Analyzers stay whatever `--only` says, since a run without a diagnosis would surprise.
+/// Loads the plugins that the flags choose. `--only` does not remove analyzers, because users
+/// expect every run to end with a diagnosis.
 pub(crate) fn choose(flags: &PluginFlags) -> Result<Vec<Loaded>> {
     let mut all = load(&flags.files)?;
     for name in flags.only.iter().chain(&flags.skip) {
@@ -176,10 +184,10 @@ pub(crate) fn choose(flags: &PluginFlags) -> Result<Vec<Loaded>> {
     }
     all.retain_mut(|loaded| {
         let name = loaded.plugin.name();
-        loaded.is_unasked = !flags.allows(name);
-        !loaded.is_unasked || loaded.plugin.manifest.is_analyzer() && !flags.skips(name)
+        loaded.is_implicit = !flags.allows(name);
+        !loaded.is_implicit || loaded.plugin.manifest.is_analyzer() && !flags.skips(name)
     });
-    if all.iter().all(|loaded| loaded.is_unasked) {
+    if all.iter().all(|loaded| loaded.is_implicit) {
         return Err(Usage("--only and --skip leave no plugin to run; name fewer".into()).into());
     }
     Ok(all)
@@ -218,7 +226,7 @@ impl Loaded {
             signature: None,
             settings: BTreeMap::new(),
             refusal: None,
-            is_unasked: false,
+            is_implicit: false,
         }
     }
 
@@ -241,13 +249,13 @@ impl Loaded {
         Ok(())
     }
 
-    /// What the user would call it: its file, or else its name.
+    /// Returns the argument that names this plugin: its path, or its name if it is built in.
     pub(crate) fn argument(&self) -> String {
         let file = self.file.as_ref();
         file.map_or(self.plugin.name().into(), |path| path.display().to_string())
     }
 
-    /// The same, for a command to paste.
+    /// Returns [`Self::argument`], quoted for a shell.
     pub(crate) fn quoted(&self) -> String {
         let file = self.file.as_deref();
         file.map_or(self.plugin.name().into(), quoted_path)

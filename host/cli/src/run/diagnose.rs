@@ -67,7 +67,7 @@ pub(crate) fn run(
 /// Returns whether the policy refused an analyzer that `--only` did not name, and records that as a
 /// note.
 fn note_if_refused_unasked(bundle: &Bundle, analyzer: &Loaded) -> bool {
-    let Some(refusal) = analyzer.refusal.as_ref().filter(|_| analyzer.is_unasked) else {
+    let Some(refusal) = analyzer.refusal.as_ref().filter(|_| analyzer.is_implicit) else {
         return false;
     };
     tracing::info!("{refusal}");

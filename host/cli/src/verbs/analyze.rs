@@ -55,7 +55,7 @@ enum Format {
 
 pub(crate) fn run(flags: Flags) -> Result<Exit> {
     let mut analyzers = plugins::choose(&flags.plugins)?;
-    analyzers.retain(|loaded| loaded.plugin.manifest.is_analyzer() && !loaded.is_unasked);
+    analyzers.retain(|loaded| loaded.plugin.manifest.is_analyzer() && !loaded.is_implicit);
     if analyzers.is_empty() {
         let advice = "that leaves no analyzer; name one, or leave out --only and --skip";
         return Err(Usage(advice.into()).into());

@@ -9,13 +9,13 @@ use gather_bundle::{Export, Finished, MANIFEST, Manifest, Stored};
 
 use crate::console::{counted, result};
 use crate::exit::Exit;
-use crate::flags::PackingFlags;
+use crate::flags::{PackingFlags, PolicyFlag};
 use crate::run::packing;
-use crate::vetting::{PolicyFlag, Site};
+use crate::vetting::Site;
 
 #[derive(Args)]
 pub(crate) struct Flags {
-    /// A bundle's folder or .tar.gz; it is not changed
+    /// A bundle's folder, .tar.gz or .zip; it is not changed
     bundle: PathBuf,
     /// A new or empty folder; the archive is DIR.tar.gz
     #[arg(short, long, value_name = "DIR")]

@@ -54,7 +54,7 @@ enum Verb {
         after_help = "Exit codes: 0 it matches, 1 it does not or cannot be read, 2 wrong usage."
     )]
     Verify {
-        /// A bundle's folder or .tar.gz
+        /// A bundle's folder, .tar.gz or .zip
         bundle: PathBuf,
     },
     /// Copy a bundle, redacting it again, anonymizing it or making it smaller

@@ -46,7 +46,7 @@ enum Format {
 
 pub(crate) fn run(flags: Flags) -> Result<Exit> {
     let mut plugins = plugins::choose(&flags.plugins)?;
-    plugins.retain(|loaded| !loaded.is_unasked);
+    plugins.retain(|loaded| !loaded.is_implicit);
     Site::load(&flags.plugins.policy)?.narrow(&mut plugins)?;
     let (allowed, refused): (Vec<_>, Vec<_>) =
         plugins.iter().partition(|loaded| loaded.refusal.is_none());

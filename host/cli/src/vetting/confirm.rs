@@ -1,10 +1,11 @@
-//! With no policy, the person at the terminal decides whether an outside plugin runs.
+//! Asks the user whether to run a plugin that is not built in, when there is no policy.
 
 use std::io::{IsTerminal, Write, stderr, stdin};
 
 use anyhow::{Result, bail};
 
-use super::{approve_command, describe};
+use super::advice::approve_command;
+use super::describe;
 use crate::console::printable;
 use crate::plugins::Loaded;
 
@@ -19,9 +20,9 @@ pub(super) fn ask(loaded: &Loaded) -> Result<()> {
     }
     let lines = describe::plugin(loaded, &[]);
     let text: String = lines.iter().map(|line| printable(line) + "\n").collect();
-    // The question sums up, since a plugin can fill the screen with harmless text.
-    let (name, extent) = (loaded.plugin.name(), describe::extent(loaded));
-    write!(stderr(), "{text}\nRun {name} once, with {extent}? [y/N] ")?;
+    // Repeat a summary in the question, because a plugin can push its permissions off the screen.
+    let (name, summary) = (loaded.plugin.name(), describe::permission_summary(loaded));
+    write!(stderr(), "{text}\nRun {name} once, with {summary}? [y/N] ")?;
     let mut answer = String::new();
     stdin().read_line(&mut answer)?;
     if !matches!(answer.trim().to_lowercase().as_str(), "y" | "yes") {

@@ -5,7 +5,7 @@ use gather_cluster::gpu::ways::{DriverAccess, WAYS};
 use gather_policy::{Need, Permission, Reach, shell_line};
 use serde_json::{Value, json};
 
-use super::places::PolicyFile;
+use super::policy_file::PolicyFile;
 use crate::console::counted;
 use crate::plugins::{self, Loaded};
 
@@ -123,7 +123,7 @@ fn details(text: &str) -> impl Iterator<Item = String> {
 }
 
 /// Sums up the plugin's permissions in a few words.
-pub(crate) fn extent(loaded: &Loaded) -> String {
+pub(crate) fn permission_summary(loaded: &Loaded) -> String {
     let permissions = loaded.plugin.manifest.permissions();
     let count = counted(permissions.len(), "permission");
     match permissions.iter().any(|each| each.root.is_some()) {
@@ -217,12 +217,12 @@ impl<'a> Signature<'a> {
 }
 
 fn need_words(need: &Need) -> String {
-    let place = match &need.reach {
+    let scope = match &need.reach {
         Reach::Cluster => "across the cluster".to_owned(),
         Reach::Target => "in the target".to_owned(),
         Reach::Namespace(name) => format!("in the namespace {name}"),
     };
-    format!("{} {} {place}, {}", need.verb, need.resource, need.reason)
+    format!("{} {} {scope}, {}", need.verb, need.resource, need.reason)
 }
 
 fn row(label: &str, text: &str) -> String {

@@ -1,32 +1,26 @@
-//! What the site's policies allow.
+//! Applies the site's policies: which plugins run, what they may do, and what is redacted.
 
+mod advice;
 mod confirm;
 pub(crate) mod describe;
-pub(crate) mod places;
+pub(crate) mod policy_file;
 mod redaction;
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Result, bail};
-use clap::Args;
-use gather_policy::{Candidate, Grants, Manifest, Refusal};
+use gather_policy::{Grants, Manifest};
 use gather_redact::Redactor;
 
 use crate::exit::Usage;
+use crate::flags::PolicyFlag;
 use crate::plugins::{self, Loaded};
-use places::PolicyFile;
+use advice::{approve_command, explain_refusal};
+use policy_file::PolicyFile;
 use redaction::Masking;
 
-#[derive(Args)]
-pub(crate) struct PolicyFlag {
-    /// The site's policy; /etc/gpu-gather/policy.toml holds as well [default:
-    /// ~/.config/gpu-gather/policy.toml, if it exists]
-    #[arg(long, value_name = "FILE")]
-    pub(crate) policy: Option<PathBuf>,
-}
-
-/// The policies in force, the system's first. Each must allow what is done.
+/// The policies in force, with the system's first. An action needs the consent of all of them.
 pub(crate) struct Site {
     pub(crate) policies: Vec<PolicyFile>,
 }
@@ -35,18 +29,24 @@ impl Site {
     pub(crate) fn load(flag: &PolicyFlag) -> Result<Self> {
         let own = match &flag.policy {
             Some(path) => Some(PolicyFile::read(path)?),
-            None => places::users_policy()?,
+            None => policy_file::user_policy()?,
         };
-        let policies = places::system_policy()?.into_iter().chain(own).collect();
+        let policies = policy_file::system_policy()?
+            .into_iter()
+            .chain(own)
+            .collect();
         Ok(Self { policies })
     }
 
-    /// Narrows each plugin's manifest to what is granted, or sets its refusal.
+    /// Reduces each plugin's manifest to what the policies grant, or records why it may not run.
+    /// If there is no policy, the user is asked about each plugin that is not built in.
     pub(crate) fn vet(&self, plugins: &mut [Loaded]) -> Result<()> {
         if self.policies.is_empty() {
             for loaded in plugins.iter_mut().filter(|loaded| loaded.file.is_some()) {
                 match confirm::ask(loaded) {
-                    Err(refusal) if loaded.is_unasked => loaded.refusal = Some(refusal.to_string()),
+                    Err(refusal) if loaded.is_implicit => {
+                        loaded.refusal = Some(refusal.to_string())
+                    }
                     answer => answer?,
                 }
             }
@@ -55,7 +55,7 @@ impl Site {
         self.narrow(plugins)
     }
 
-    /// Like `vet`, but asks nothing: for verbs that run no plugin.
+    /// Applies the policies without ever prompting, which suits verbs that run no plugin.
     pub(crate) fn narrow(&self, plugins: &mut [Loaded]) -> Result<()> {
         for file in &self.policies {
             for loaded in plugins.iter_mut().filter(|loaded| loaded.refusal.is_none()) {
@@ -63,7 +63,7 @@ impl Site {
             }
             if plugins
                 .iter()
-                .all(|it| it.refusal.is_some() || it.is_unasked)
+                .all(|it| it.refusal.is_some() || it.is_implicit)
             {
                 bail!(
                     "the policy {} allows none of the chosen plugins of this binary; vet them with \
@@ -104,30 +104,16 @@ impl Site {
     }
 }
 
-impl PolicyFile {
-    pub(crate) fn admit(&self, loaded: &Loaded) -> Result<&Grants, Refusal> {
-        self.policy.admit(&Candidate {
-            manifest: &loaded.plugin.manifest,
-            sha256: &loaded.plugin.sha256,
-            signed: loaded
-                .signature
-                .as_ref()
-                .and_then(|found| found.as_ref().ok()),
-            has_default_name: plugins::is_default(loaded.plugin.name()),
-        })
-    }
-}
-
 fn apply(file: &PolicyFile, loaded: &mut Loaded) -> Result<()> {
     let nothing = Grants::default();
     let grants = match file.admit(loaded) {
         Ok(grants) => grants,
-        Err(refusal) if loaded.file.is_some() && !loaded.is_unasked => {
-            bail!(explain(file, loaded, &refusal))
+        Err(refusal) if loaded.file.is_some() && !loaded.is_implicit => {
+            bail!(explain_refusal(file, loaded, &refusal))
         }
         Err(refusal) => {
-            loaded.refusal = Some(explain(file, loaded, &refusal));
-            // So that it has no claim to the files that it would have written.
+            loaded.refusal = Some(explain_refusal(file, loaded, &refusal));
+            // Grant nothing, so that a refused plugin does not reserve any of the bundle's paths.
             &nothing
         }
     };
@@ -144,26 +130,4 @@ fn apply(file: &PolicyFile, loaded: &mut Loaded) -> Result<()> {
     }
     loaded.plugin.manifest = Arc::new(loaded.plugin.manifest.narrowed(grants));
     Ok(())
-}
-
-fn explain(file: &PolicyFile, loaded: &Loaded, refusal: &Refusal) -> String {
-    let (plugin, policy) = (loaded.argument(), file.path.display());
-    let unusable = match &loaded.signature {
-        Some(Err(cause)) => format!(", and {cause}"),
-        _ => String::new(),
-    };
-    let remedy = match refusal {
-        Refusal::Target(_) => "add the `target` that the plugin declares there".to_owned(),
-        _ => format!(
-            "vet it, then run: {}",
-            approve_command(&loaded.quoted(), Some(&file.path))
-        ),
-    };
-    format!("{plugin} may not run: the policy {policy} {refusal}{unusable}; {remedy}")
-}
-
-/// `plugin` is quoted already.
-pub(crate) fn approve_command(plugin: &str, policy: Option<&Path>) -> String {
-    let flag = policy.map(|path| format!(" --policy {}", plugins::quoted_path(path)));
-    format!("gather plugin approve {plugin}{}", flag.unwrap_or_default())
 }

@@ -1,18 +1,20 @@
-//! One redactor from the rules of each policy and of `--redact-rules`.
+//! Builds one redactor from the rules of all policies and of `--redact-rules`.
 
 use std::path::Path;
 
 use anyhow::{Result, anyhow, bail};
-use gather_policy::{LineError, Redaction};
+use gather_policy::Redaction;
 use gather_redact::Redactor;
 use sha2::{Digest, Sha256};
 
-use super::places::{PolicyFile, read_small};
+use super::policy_file::PolicyFile;
+use crate::small_file;
 
 #[derive(Default)]
 pub(crate) struct Masking {
     pub(crate) redactor: Option<Redactor>,
-    /// Of the site's rules, if it has any. Comments, line ends and encoding make no difference.
+    /// The digest of the site's rules, if it has any. Comments, line endings and the encoding do
+    /// not affect it.
     pub(crate) rules_sha256: Option<String>,
 }
 
@@ -57,24 +59,9 @@ pub(super) fn masking(policies: &[PolicyFile], rules_file: Option<&Path>) -> Res
     })
 }
 
-/// Refuses a policy's rules with the line that they have in the policy.
-pub(super) fn check(rules: &Redaction) -> Result<(), LineError> {
-    let merged = Redaction::merged([rules]);
-    if merged.is_empty() || Redactor::with_site_rules(&merged).is_ok() {
-        return Ok(());
-    }
-    rules.growing_files().try_for_each(|(line, text)| {
-        let checked = Redactor::with_site_rules(&text).map(drop);
-        checked.map_err(|error| LineError {
-            line,
-            cause: error.cause,
-        })
-    })
-}
-
 fn read(path: &Path) -> Result<Redaction> {
     let load = || -> Result<Redaction> {
-        let text = gather_connect::decode_text(&read_small(path)?)?;
+        let text = gather_connect::decode_text(&small_file::read(path)?)?;
         Redactor::with_site_rules(&text)?;
         Ok(Redaction::parse(&text)?)
     };

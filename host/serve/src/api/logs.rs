@@ -1,6 +1,6 @@
 //! Answers with a container's log, or with the reason why there is none.
 
-use gather_kube::Json;
+use gather_kube::{Json, object};
 use jiff::SignedDuration;
 use serde_json::Value;
 
@@ -22,7 +22,10 @@ pub(super) fn get(request: &Request<'_>, pod: &Value) -> Answer {
 
     let snapshot = request.snapshot.clone();
     let lacking = |why: &str| {
-        let (which, pod) = (if previous { "previous log" } else { "log" }, name_of(pod));
+        let (which, pod) = (
+            if previous { "previous log" } else { "log" },
+            object::name(pod),
+        );
         let log = format!("{which} of container {container:?} in pod {pod:?}");
         Reply::not_found(&format!("the bundle holds no {log}: {why}"))
     };
@@ -57,7 +60,7 @@ fn options_of(request: &Request<'_>) -> Result<LogOptions, Reply> {
 }
 
 fn container_of<'a>(pod: &'a Value, asked: &'a str) -> Result<&'a str, Reply> {
-    let (spec, name) = (&pod["spec"], name_of(pod));
+    let (spec, name) = (&pod["spec"], object::name(pod));
     let groups = ["containers", "initContainers", "ephemeralContainers"];
     let mut containers = groups.iter().flat_map(|group| spec[group].items());
     match (asked, spec["containers"].items()) {
@@ -78,7 +81,7 @@ fn kubelet_refusal(pod: &Value, container: &str, previous: bool) -> Option<Strin
     ];
     let mut statuses = groups.iter().flat_map(|group| pod["status"][group].items());
     let status = statuses.find(|status| status["name"] == container)?;
-    let subject = format!("container {container:?} in pod {:?}", name_of(pod));
+    let subject = format!("container {container:?} in pod {:?}", object::name(pod));
     if status["lastState"]["terminated"].is_object() {
         return None;
     }
@@ -91,10 +94,6 @@ fn kubelet_refusal(pod: &Value, container: &str, previous: bool) -> Option<Strin
         reason => reason,
     };
     Some(format!("{subject} is waiting to start: {why}"))
-}
-
-fn name_of(pod: &Value) -> &str {
-    pod["metadata"]["name"].text()
 }
 
 fn name_of_container(container: &Value) -> &str {

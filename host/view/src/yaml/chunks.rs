@@ -18,7 +18,7 @@ pub(super) struct Chunk {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Place {
+enum Position {
     Document,
     /// Inside `items:`. Holds the column of the dashes once one has been seen.
     Items(Option<usize>),
@@ -29,7 +29,7 @@ pub(super) struct Chunks {
     input: Text,
     buffer: Vec<u8>,
     number: u32,
-    place: Place,
+    position: Position,
     open: Option<(u32, Vec<u8>)>,
     /// Whether `apiVersion` was seen. kubectl then prints `kind` after the items, unless the file
     /// is cut short.
@@ -44,7 +44,7 @@ impl Chunks {
             input,
             buffer: Vec::new(),
             number: 0,
-            place: Place::Document,
+            position: Position::Document,
             open: None,
             awaits_kind: false,
             has_kind: false,
@@ -60,7 +60,8 @@ impl Chunks {
             }
         }
         let last = self.close();
-        let is_cut = matches!(self.place, Place::Items(_)) && self.awaits_kind && !self.has_kind;
+        let is_cut =
+            matches!(self.position, Position::Items(_)) && self.awaits_kind && !self.has_kind;
         match last.is_none() && is_cut {
             true => Err(io::Error::new(ErrorKind::InvalidData, "it is cut short")),
             false => Ok(last),
@@ -79,25 +80,26 @@ impl Chunks {
         self.awaits_kind |= is_top && content.starts_with(b"apiVersion:");
 
         let mut ended = None;
-        match self.place {
+        match self.position {
             _ if is_top && content == b"---" => {
-                (self.place, self.awaits_kind, self.has_kind) = (Place::Document, false, false);
+                (self.position, self.awaits_kind, self.has_kind) =
+                    (Position::Document, false, false);
                 return Ok(self.close());
             }
-            Place::Document if is_top && matches!(content, b"items:" | b"items: []") => {
-                (self.place, self.open, self.saw_list) = (Place::Items(None), None, true);
+            Position::Document if is_top && matches!(content, b"items:" | b"items: []") => {
+                (self.position, self.open, self.saw_list) = (Position::Items(None), None, true);
             }
-            Place::Document if !is_blank && self.open.is_none() => self.begin(),
-            Place::Items(column) if is_dash && column.is_none_or(|column| column == indent) => {
-                self.place = Place::Items(Some(indent));
+            Position::Document if !is_blank && self.open.is_none() => self.begin(),
+            Position::Items(column) if is_dash && column.is_none_or(|column| column == indent) => {
+                self.position = Position::Items(Some(indent));
                 self.buffer[indent] = b' ';
                 ended = self.close();
                 self.begin();
             }
-            Place::Items(_) if is_top => {
+            Position::Items(_) if is_top => {
                 // Any other unindented line is a warning that kubectl printed in between.
                 if content.starts_with(b"kind:") || content.starts_with(b"metadata:") {
-                    self.place = Place::AfterItems;
+                    self.position = Position::AfterItems;
                     ended = self.close();
                 }
                 return Ok(ended);

@@ -13,7 +13,7 @@ use crate::console::{self, counted};
 use crate::exit::{Exit, Usage};
 use crate::plugins::{self, Loaded};
 use crate::vetting::describe;
-use crate::vetting::places::{self, PolicyFile};
+use crate::vetting::policy_file::{self, PolicyFile};
 
 const HEADING: &str = "\
 # The policy of gather. Only code that is pinned or signed for here runs, with no more than is
@@ -37,7 +37,7 @@ pub(crate) struct Flags {
 pub(crate) fn run(flags: Flags) -> Result<Exit> {
     let named = flags.plugins.iter().map(|name| plugins::named(name));
     let named: Vec<Loaded> = named.collect::<Result<_>>()?;
-    let path = flags.policy.or_else(places::users_place);
+    let path = flags.policy.or_else(policy_file::user_policy_path);
     let path = path.ok_or_else(|| Usage("$HOME is not set; give --policy FILE".into()))?;
     let shown = path.display();
     let cannot_write = |cause: io::Error| {
@@ -55,7 +55,7 @@ pub(crate) fn run(flags: Flags) -> Result<Exit> {
     let (old_bytes, old) = match is_new {
         true => (HEADING.into(), None),
         false => {
-            let bytes = places::read_policy(&path)?;
+            let bytes = policy_file::read_policy(&path)?;
             let policy = PolicyFile::parse(&path, &bytes)?.policy;
             (bytes, Some(policy))
         }
@@ -113,9 +113,9 @@ fn report(loaded: &Loaded, old: Option<&Policy>) {
             ),
         });
     }
-    let extent = describe::extent(loaded);
+    let summary = describe::permission_summary(loaded);
     console::result(&format!(
-        "Approved {plugin} (sha256 {sha256}) with {extent}."
+        "Approved {plugin} (sha256 {sha256}) with {summary}."
     ));
     if let Some(earlier) = old.and_then(|old| old.last_named(&manifest.name)) {
         console::result(&format!(
@@ -128,7 +128,7 @@ fn report(loaded: &Loaded, old: Option<&Policy>) {
 /// Warns about plugins that the system policy still refuses, because approval here cannot
 /// override it.
 fn warn_if_system_policy_refuses(all: &[Loaded], written: &Path) {
-    let Ok(Some(system)) = places::system_policy() else {
+    let Ok(Some(system)) = policy_file::system_policy() else {
         return;
     };
     let is_other = system.path.canonicalize().is_ok_and(|path| path != written);

@@ -1,4 +1,4 @@
-//! `gather plugin build`: from a plugin's folder to one file with the manifest inside.
+//! `gather plugin build`: turns a plugin's folder into one file with the manifest inside.
 
 use std::path::{Path, PathBuf};
 use std::{env, fs};
@@ -65,7 +65,7 @@ fn compile(folder: &Path, locked: bool) -> Result<Vec<u8>> {
     Ok(built.remove(0).bytes)
 }
 
-/// An earlier manifest is dropped, so attaching twice gives the same file.
+/// Reads a component and removes any manifest, so that attaching one twice gives the same file.
 fn bare_component(path: &Path) -> Result<Vec<u8>> {
     let shown = path.display();
     let bytes = fs::read(path).map_err(|error| anyhow!("cannot read {shown}: {error}"))?;

@@ -1,4 +1,4 @@
-//! `gather plugin diff`: which permissions an update brings.
+//! `gather plugin diff`: shows which permissions an update adds or removes.
 
 use std::path::PathBuf;
 
@@ -12,7 +12,7 @@ use crate::exit::{Exit, Usage};
 use crate::flags::Format;
 use crate::plugins::{self, Loaded};
 use crate::vetting::describe;
-use crate::vetting::places::PolicyFile;
+use crate::vetting::policy_file::PolicyFile;
 
 #[derive(Args)]
 #[command(
@@ -34,11 +34,11 @@ struct Change {
     sha256: String,
     /// What the plugin was compared with.
     summary: String,
-    /// `None` if there was no policy to ask.
+    /// Whether the policy approves the plugin, or `None` if two plugins were compared.
     approved: Option<bool>,
     added: Vec<Permission>,
     removed: Vec<Permission>,
-    /// Declared by approved code, and not granted to it. The site has seen these.
+    /// Permissions that an approved plugin declares but the policy withholds. They are not new.
     withheld: Vec<Permission>,
 }
 

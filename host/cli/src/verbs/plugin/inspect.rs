@@ -1,4 +1,4 @@
-//! `gather plugin`: what plugins are and can do. No plugin's code runs here.
+//! `gather plugin list` and `inspect`: show what plugins can do, without running their code.
 
 use std::path::PathBuf;
 
@@ -8,11 +8,11 @@ use serde_json::{Value, json};
 
 use crate::console::{self, printable};
 use crate::exit::Exit;
-use crate::flags::Format;
+use crate::flags::{Format, PolicyFlag};
 use crate::plugins::{self, Loaded};
+use crate::vetting::Site;
 use crate::vetting::describe::{self, Signature};
-use crate::vetting::places::PolicyFile;
-use crate::vetting::{PolicyFlag, Site};
+use crate::vetting::policy_file::PolicyFile;
 
 #[derive(Args)]
 pub(crate) struct ListFlags {
