@@ -9,7 +9,7 @@ NAME = "gpu-gather"
 
 
 class ReleaseError(Exception):
-    """Its text is all that the user needs to see."""
+    """An error that is shown to the user as its message alone."""
 
 
 def output_of(*command: str | Path, folder: Path = ROOT) -> bytes:

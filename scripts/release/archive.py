@@ -7,14 +7,14 @@ from . import NAME, ROOT, contents, output_of
 from .binary import Binary
 from .tree import File, Link, Tree, compressed, save, to_tar
 
-# Under the names by which each shell looks for them.
+# The file name under which each shell looks for its completions.
 COMPLETIONS = {"bash": "gather", "zsh": "_gather", "fish": "gather.fish"}
 
 
 def write(binary: Binary, folder: Path) -> None:
     binary.check_portable()
     tree: Tree = {
-        # Not stripped: profiles get their function names from the symbols.
+        # The binary is not stripped, because profiles get their function names from its symbols.
         "gather": File(binary.path.read_bytes(), 0o755),
         "kubectl-gpu_gather": Link("gather"),
         **contents.documents(binary),

@@ -14,7 +14,7 @@ from .tree import File, Folder, Link, Tree
 
 # What `oc adm must-gather` and the chart's script run, and the one library that only gather needs.
 PACKAGES = ["bash", "coreutils", "mawk", "sed", "tar", "rsync", "libgcc-s1"]
-# The other dependencies are for installing, which never happens here.
+# Matches the dependencies needed at run time. The others only serve to install a package.
 NEEDED_TO_RUN = re.compile(r"lib|zlib|gcc-.*-base")
 MERGED_INTO_USR = ["bin", "sbin", "lib", "lib64"]
 UNWANTED = re.compile(r"usr/share/(?!doc/[^/]+(/copyright)?$)|usr/lib/(.*/gconv|systemd)/|etc/")
@@ -28,7 +28,7 @@ def tree() -> Tree:
     with tempfile.TemporaryDirectory() as folder:
         for name, package in download(Path(folder)).items():
             files |= unpacked(package)
-            # Where vulnerability scanners look in an image that has no dpkg.
+            # Vulnerability scanners look here in an image that has no dpkg.
             files[f"var/lib/dpkg/status.d/{name}"] = File(output_of("dpkg-deb", "--field", package))
     accounts = f"root:x:0:0::/root:/bin/false\ngather:x:{USER}:{USER}::/tmp:/bin/bash\n"
     return {
@@ -46,7 +46,7 @@ def tree() -> Tree:
 
 
 def download(folder: Path) -> dict[str, Path]:
-    """With package lists of its own, so it needs no root and gets today's security updates."""
+    """Downloads with fresh, private package lists: it needs no root and gets security updates."""
     (folder / "lists/partial").mkdir(parents=True)
     settings = [f"Dir::State::Lists={folder}/lists", f"Dir::Cache={folder}/cache"]
     settings.append(f"APT::Sandbox::User={getpass.getuser()}")

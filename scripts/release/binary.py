@@ -10,7 +10,7 @@ from . import ReleaseError, output_of
 
 Json = dict[str, Any]
 
-# RHEL 8's.
+# The newest symbol versions that RHEL 8 provides.
 NEWEST_SYMBOLS = {"GLIBC": (2, 28), "GCC": (7, 0)}
 
 
@@ -28,7 +28,7 @@ class Binary:
 
     @property
     def system(self) -> str:
-        """This and the architecture are named as Go, krew and OCI name them."""
+        """The operating system, named as Go, krew and OCI name it."""
         return "darwin" if "darwin" in self.triple else "linux"
 
     @property

@@ -11,7 +11,7 @@ from .tree import File, Tree
 
 GUEST_TRIPLE = "wasm32-unknown-unknown"
 LICENCE_FILE = re.compile(r"licen[sc]e|copying|copyright|notice|unlicense", re.IGNORECASE)
-# These name a file instead.
+# The licences of crates that name a licence file instead of an SPDX expression.
 UNSTATED_LICENCES = {"libyaml-safer": "MIT"}
 RULE = "=" * 80
 
@@ -94,7 +94,7 @@ def sbom(binary: Binary, crates: list[Json]) -> Json:
 
 
 def licence_of(crate: Json) -> str:
-    """As an SPDX expression. Old crates write a slash for OR."""
+    """Returns a crate's licence as an SPDX expression. Old crates write a slash for OR."""
     if stated := crate["license"] or UNSTATED_LICENCES.get(crate["name"]):
         return re.sub(r" ?/ ?", " OR ", stated)
     raise ReleaseError(f"{crate['name']} states no licence; add it to UNSTATED_LICENCES")
@@ -105,7 +105,7 @@ def hashes(digest: str) -> list[Json]:
 
 
 def licences(crates: list[Json]) -> str:
-    """Each text once, after the crates that come with it."""
+    """Lists each licence text once, after the crates that use it."""
     owners: dict[str, list[str]] = {}
     for crate in (crate for crate in crates if crate["source"]):
         folder = Path(crate["manifest_path"]).parent

@@ -52,7 +52,7 @@ def layout(binary: Binary, layers: list[bytes]) -> Tree:
 def settings(binary: Binary) -> Json:
     labels = {"title": NAME, "version": binary.version, "licenses": "Apache-2.0"}
     return {
-        # A number, so that the kubelet can tell that it is not root.
+        # The user is numeric, so that the kubelet can tell that it is not root.
         "User": f"{base.USER}:{base.USER}",
         "Env": ["PATH=/usr/bin", "HOME=/tmp"],
         "Entrypoint": ["/usr/bin/gather"],

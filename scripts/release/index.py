@@ -28,7 +28,7 @@ def write(folder: Path, url: str) -> None:
     listed = (it for it in files if not it.name.startswith((CHECKSUMS, ".")))
     lines = [f"{sha256(path.read_bytes())}  {path.name}\n" for path in listed]
     save(folder / CHECKSUMS, "".join(lines).encode())
-    # It would be of the checksums that were there before.
+    # An existing signature belongs to the previous checksums, so remove it.
     (folder / f"{CHECKSUMS}.minisig").unlink(missing_ok=True)
 
 

@@ -53,7 +53,7 @@ def compressed(content: bytes) -> bytes:
 
 
 def save(path: Path, content: bytes) -> None:
-    """Under its name only when whole."""
+    """Writes a file atomically, so that it never appears half-written."""
     path.parent.mkdir(parents=True, exist_ok=True)
     unfinished = path.with_name(f".{path.name}")
     unfinished.write_bytes(content)

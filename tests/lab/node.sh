@@ -81,7 +81,7 @@ start_training_job() {
 plant_node_files() {
     cp -r node-files/disk/. /
     cp --remove-destination code/node-programs/* /usr/bin
-    # Views mount over these.
+    # Create the mount points that view.sh needs.
     mkdir -p /etc/{crio,docker} /var/lib/{rancher,gpu-driver}
     for folder in /etc/{crio,docker,cdi,k0s,nvidia-container-runtime}; do
         [ ! -d "$folder" ] || find "$folder" -mindepth 1 -delete
@@ -94,7 +94,7 @@ plant_node_files() {
     mount --bind /sys/class/net node-files/kernel/class/net
     mount --rbind node-files/kernel/class /sys/class
 
-    # Read-only, or the kubelet would remove the logs of pods that it does not know.
+    # Mount these read-only, or the kubelet would remove the logs of pods that it does not know.
     for pod in node-files/pod-logs/*; do
         mkdir -p "/var/log/pods/${pod##*/}"
         mount --bind -o ro "$pod" "/var/log/pods/${pod##*/}"
@@ -145,7 +145,8 @@ run_kubelet() {
     done
 }
 
-# Not those for nodes, DaemonSets and garbage, which would take the virtual nodes' pods away.
+# The node, DaemonSet and garbage controllers stay off, because they would delete the virtual nodes'
+# pods.
 start_controllers() {
     local common=(--kubeconfig=admin.kubeconfig --leader-elect=false --secure-port=0)
     local wanted=job,cronjob,serviceaccount,root-ca-cert-publisher,clusterrole-aggregation

@@ -11,11 +11,11 @@ driver_folder=/var/lib/gpu-driver
 has() { [[ +$view+ == *+$1+* ]]; }
 empty() { for folder; do mount -t tmpfs tmpfs "$folder"; done; }
 
-# A driver that no container brought has its device files in /dev.
+# A driver that is installed on the node, and not by a container, has its device files in /dev.
 move_devices() {
     local moved=/run/devices-$view
     mkdir -p "$moved"
-    # Hard links, so that the training job holds these too.
+    # Use hard links, so that the training job has these files open too.
     ln -f /run/nvidia/driver/dev/* "$moved"
     [ -e "$moved/null" ] || mknod -m 666 "$moved/null" c 1 3
     mount --bind "$moved" /dev

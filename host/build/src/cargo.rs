@@ -1,4 +1,4 @@
-//! Runs the guest toolchain's cargo, shielded from any cargo that runs us.
+//! Runs the guest toolchain's cargo, isolated from any outer cargo whose build script calls this.
 
 use std::env;
 use std::ffi::OsString;
@@ -25,7 +25,8 @@ const OUTER_NAMES: [&str; 7] = [
     "PROFILE",
     "TARGET",
 ];
-/// Of those, the ones that only say how to fetch crates or how many jobs to run.
+/// The variables among `OUTER_PREFIXES` that are passed on, because they only say how to fetch
+/// crates or how many jobs to run.
 const KEPT_PREFIXES: [&str; 8] = [
     "CARGO_BUILD_JOBS",
     "CARGO_HOME",
@@ -112,7 +113,8 @@ impl GuestCargo {
             .join(format!("{TARGET}/{PROFILE}/{library}.wasm"))
     }
 
-    /// Panic messages name source files, and would tie the digest to this machine's folders.
+    /// Returns flags that remove this machine's folders from source paths. Panic messages contain
+    /// those paths, so the digest would otherwise differ between machines.
     fn remapping_flags(&self, workspace_root: &Path) -> Result<OsString, BuildError> {
         let (local_library, official_library) = self.toolchain.standard_library_paths()?;
         let mut mappings = vec![
@@ -148,7 +150,8 @@ impl GuestCargo {
                 command.env_remove(name);
             }
         }
-        // Set rather than removed, so that they also override the user's configuration files.
+        // Set these variables instead of removing them, so that they also override the user's
+        // configuration files.
         command
             .env("RUSTC", self.toolchain.rustc())
             .env("RUSTC_WRAPPER", "")

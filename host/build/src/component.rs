@@ -1,4 +1,4 @@
-//! From a core module to a component, and the manifest's section in it.
+//! Turns a core module into a component, and adds or removes the manifest's section.
 
 use gather_policy::MANIFEST_SECTION;
 use wasm_encoder::{ComponentSection, ComponentSectionId, CustomSection};

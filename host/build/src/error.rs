@@ -11,7 +11,7 @@ pub enum BuildError {
         path: PathBuf,
         cause: io::Error,
     },
-    /// Holds the toolchain script's own words, which name the next step.
+    /// Holds the toolchain script's error message, which says what to do next.
     #[error("{0}")]
     Toolchain(String),
     #[error("cargo {verb} failed:\n{output}")]

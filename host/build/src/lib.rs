@@ -34,7 +34,7 @@ pub struct BuiltPlugin {
     pub name: String,
     /// The component, inside the target directory.
     pub path: PathBuf,
-    /// Its content, which the next build in that directory may replace on disk.
+    /// The component's bytes. Prefer them to `path`, which the next build may overwrite.
     pub bytes: Vec<u8>,
 }
 
@@ -90,7 +90,7 @@ pub fn build_plugins_with(
                 path: module_path,
                 problem: error.to_string(),
             })?;
-            // Named for the package, because two crates may claim one plugin name.
+            // Use the package's name, because two crates may declare the same plugin name.
             let path = components_dir.join(format!("{}.wasm", plugin.package.name));
             let bytes = with_manifest(&bare, &plugin.manifest);
             replace(&path, &bytes)?;

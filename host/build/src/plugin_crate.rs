@@ -80,7 +80,8 @@ impl<'a> PluginCrate<'a> {
         })
     }
 
-    /// The manifest and the code must be of the same kind, or the plugin could never run.
+    /// Checks that the manifest and the code are both a collector's or both an analyzer's.
+    /// Otherwise the plugin could never run.
     pub(crate) fn check_kind(&self, module: &[u8]) -> Result<(), BuildError> {
         let problem = match self.is_analyzer {
             true if exports(module, "run") => {

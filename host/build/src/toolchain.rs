@@ -50,9 +50,9 @@ impl Toolchain {
         env::var_os("CARGO").map_or_else(|| "cargo".into(), PathBuf::from)
     }
 
-    /// Where the standard library's source is here, and where official builds say it is.
-    ///
-    /// Panic messages hold the first if `rust-src` is installed and the second if not.
+    /// Returns the path of the standard library's source on this machine, and its path in official
+    /// builds. Panic messages contain the first if `rust-src` is installed, and otherwise the
+    /// second.
     pub(crate) fn standard_library_paths(&self) -> Result<(PathBuf, String), BuildError> {
         let rustc = self.rustc();
         let output = Command::new(&rustc)

@@ -19,7 +19,8 @@ pub enum ReadScope<'a> {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Visibility {
     Whole,
-    /// Other people's pods carry credentials in their environment, arguments and annotations.
+    /// Only a summary, because other people's pods carry credentials in their environment,
+    /// arguments and annotations.
     Summary,
 }
 
@@ -56,7 +57,8 @@ impl Manifest {
         })
     }
 
-    /// `labels` are those of a pod in the target, from the host's own list.
+    /// Checks a request for a pod's logs. `labels` come from the host's own list of the target's
+    /// pods, never from the plugin.
     pub fn check_logs(&self, pod: &str, labels: &BTreeMap<String, String>) -> Result<(), Denial> {
         let allows = |manifest: &Self| {
             manifest.logs.as_ref().is_some_and(|logs| match &logs.pods {

@@ -38,7 +38,7 @@ pub struct Command {
     pub timeout: Duration,
     /// A path that must exist in the container, or the command is not run.
     pub requires: Option<String>,
-    /// A file in `{tmp}` that is the result, in place of what the command prints.
+    /// The name of a file in `{tmp}` that is saved instead of what the command prints.
     pub output: Option<String>,
     #[serde(default)]
     pub merge_stderr: bool,

@@ -15,7 +15,7 @@ use crate::{
 #[serde(default, deny_unknown_fields)]
 pub struct Grants {
     pub target: Option<Target>,
-    /// Pins a target that would be found by pod labels.
+    /// The namespace to use for a target that would otherwise be found by pod labels.
     pub namespace: Option<Name>,
     pub read: Vec<Read>,
     pub logs: Option<Logs>,
@@ -31,7 +31,8 @@ pub struct Grants {
 impl Manifest {
     /// Returns everything that the plugin asks for.
     pub fn grants(&self) -> Grants {
-        // No `..`: a new kind of permission must not compile until a policy can withhold it.
+        // This pattern has no `..`, so a new kind of permission does not compile until a policy can
+        // withhold it.
         let Self {
             target,
             read,

@@ -106,7 +106,7 @@ pub struct CopyRule {
 #[serde(deny_unknown_fields)]
 pub struct Files {
     pub write: Globs,
-    /// What the files are for, by path pattern. It grants nothing.
+    /// Describes what the files are for, by path pattern. It grants nothing.
     #[serde(default)]
     pub purpose: BTreeMap<String, String>,
 }
@@ -127,13 +127,13 @@ impl Manifest {
         self.declared.as_deref().unwrap_or(self).analyze.is_some()
     }
 
-    /// The places that its commands and copies name with `on`.
+    /// Returns the places that the plugin's commands and copies name with `on`.
     pub fn places(&self) -> impl Iterator<Item = Place> {
         let of_commands = self.command.iter().filter_map(Placed::on);
         of_commands.chain(self.copy.iter().filter_map(Placed::on))
     }
 
-    /// Whether it has a place or a route, through which commands could reach a node.
+    /// Whether the plugin has a place or a route, through which commands could reach a node.
     pub fn enters_pods(&self) -> bool {
         !self.route.is_empty() || self.places().next().is_some()
     }

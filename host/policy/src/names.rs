@@ -61,7 +61,8 @@ impl TryFrom<String> for Resource {
                  as in \"pods\" or \"daemonsets.apps\""
             ));
         }
-        // OpenShift names its token objects after the tokens' hashes and lists them apart.
+        // OpenShift's token objects are refused too, because they are named after the tokens'
+        // hashes.
         let plural = text.split('.').next().unwrap_or_default();
         if matches!(plural, "secrets" | "secret") || text.ends_with("tokens.oauth.openshift.io") {
             return Err(format!("no plugin may read {text}"));
@@ -70,7 +71,7 @@ impl TryFrom<String> for Resource {
     }
 }
 
-/// An RFC 1123 label, which is also what a container's name must be.
+/// Whether `text` is an RFC 1123 label, as the name of a namespace or a container must be.
 pub fn is_namespace_name(text: &str) -> bool {
     (1..=63).contains(&text.len())
         && !text.starts_with('-')

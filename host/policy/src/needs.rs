@@ -1,4 +1,4 @@
-//! What a plugin makes the host ask of the Kubernetes API.
+//! The Kubernetes API requests that the host makes for a plugin.
 
 use serde::Serialize;
 

@@ -120,7 +120,8 @@ impl Policy {
         self.signers.iter().find(|signer| signer.key.id() == key_id)
     }
 
-    /// A pin comes before a signature, so one file can be given more or less than its signer.
+    /// Returns what the policy grants a plugin, or why it refuses it. A pin takes precedence over a
+    /// signature, so one file can be granted more or less than its signer.
     pub fn admit(&self, candidate: &Candidate<'_>) -> Result<&Grants, Refusal> {
         let (grants, line) = match (self.pin(candidate.sha256), candidate.signed) {
             (Some(pin), _) => (&pin.grants, pin.line),
@@ -175,7 +176,7 @@ fn check(
 impl TryFrom<String> for Digest {
     type Error = String;
 
-    /// PowerShell prints digests in upper case, and OCI tools with a prefix.
+    /// Also accepts upper case, which PowerShell prints, and the prefix that OCI tools print.
     fn try_from(text: String) -> Result<Self, String> {
         let digits = text.trim().trim_start_matches("sha256:");
         match digits.len() == 64 && digits.bytes().all(|byte| byte.is_ascii_hexdigit()) {

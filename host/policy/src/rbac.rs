@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use crate::{Manifest, Reach};
 
-/// Its UID tells clusters apart, so that a resumed run never mixes two.
+/// This namespace's UID identifies the cluster, so that a resumed run never mixes two clusters.
 const IDENTITY_NAMESPACE: &str = "kube-system";
 
 /// Verbs by resource.

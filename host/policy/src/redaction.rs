@@ -8,7 +8,7 @@ use crate::syntax::{self, LineError, line_at};
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Redaction {
-    /// No flag, and no policy or rules file that is read later, may mask less.
+    /// Forbids any flag, and any policy or rules file that is read later, to mask less.
     pub force: bool,
     names: Vec<Spanned<String>>,
     keep: Vec<Spanned<String>>,
@@ -32,14 +32,14 @@ impl Redaction {
         Self { lines, ..self }
     }
 
-    /// The line of the first rule that masks less.
+    /// Returns the line of the first rule that exempts values from masking.
     pub fn first_exception(&self) -> Option<usize> {
         let mut located = self.rules().zip(&self.lines);
         located.find_map(|((key, _), line)| (key == "keep").then_some(*line))
     }
 
-    /// For each rule, its line and a rules file that ends with it. The first file that the
-    /// redactor refuses shows the line at fault.
+    /// Returns, for each rule, its line and a rules file with the rules up to that one. The first
+    /// of these files that the redactor refuses shows the line at fault.
     pub fn growing_files(&self) -> impl Iterator<Item = (usize, String)> {
         let up_to = |index: usize| file(self.rules().take(index + 1));
         self.lines
@@ -48,7 +48,7 @@ impl Redaction {
             .map(move |(index, line)| (*line, up_to(index)))
     }
 
-    /// One rules file that holds the rules of all.
+    /// Returns the text of one rules file that holds all these rules.
     pub fn merged<'a>(all: impl IntoIterator<Item = &'a Self>) -> String {
         file(all.into_iter().flat_map(Self::rules))
     }

@@ -14,7 +14,7 @@ pub struct PublicKey {
     key: minisign_verify::PublicKey,
 }
 
-/// A file's bytes and a signature that claims to be of them. Nothing has been checked.
+/// A file's bytes together with a signature that has not been verified yet.
 pub struct Signed {
     key_id: String,
     signature: minisign_verify::Signature,
@@ -38,7 +38,7 @@ impl PublicKey {
 impl TryFrom<String> for PublicKey {
     type Error = &'static str;
 
-    // The text is not quoted, since it may be the secret key, pasted by mistake.
+    // The error does not quote the text, which may be the secret key, pasted by mistake.
     fn try_from(text: String) -> Result<Self, Self::Error> {
         let line = text.trim().lines().last().unwrap_or_default().trim();
         let key = minisign_verify::PublicKey::from_base64(line).ok();

@@ -165,7 +165,7 @@ fn commands(manifest: &Manifest) -> Checked {
     })
 }
 
-/// The causes from here on read after "the command NAME".
+/// Checks one command. Each message follows the words "the command NAME".
 fn command(command: &Command) -> Checked {
     match command.files.is_empty() {
         true => command_line(command)?,

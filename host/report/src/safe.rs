@@ -81,7 +81,7 @@ pub(crate) fn pieces(mut text: &str) -> Vec<Piece<'_>> {
         && let Some((code, rest)) = rest.split_once('`')
     {
         pieces.push(Piece::Words(words));
-        // Dropping an empty pair would join two harmless words into one that may not be.
+        // Keep an empty pair, because dropping it could join two harmless words into an unsafe one.
         pieces.push(Piece::Code(if code.is_empty() { "``" } else { code }));
         text = rest;
     }

@@ -17,11 +17,11 @@ from gpulab.workloads import OPERATOR_POD
 from . import programs
 from .measure import Bench, Contender, Sample, at_least, at_most, time_of
 
-# No peer diagnoses.
+# The diagnosis is skipped, because the tools that gather is compared with have none.
 LOGS = ("--only=operand-logs", "--skip=diagnosis")
 SCRIPTS_SET = "--only=cluster,nvidiadriver,operand-logs,bug-report,device-usage"
 REPORT_SECONDS = 60
-# Last by name, so that only their sickness can bring them forward.
+# These nodes sort last by name, so they come first only if gather puts sick nodes first.
 SICK_NODES = ["gpu-0097", "gpu-0098", "gpu-0099"]
 UPGRADE_STATE = "nvidia.com/gpu-driver-upgrade-state"
 
@@ -137,7 +137,7 @@ def many_logs(bench: Bench) -> None:
 
 
 def answer_another_client(bench: Bench) -> None:
-    """In a run of its own, since the other client's work would count against gather's time."""
+    """Uses a separate run, since the other client's work would count against gather's time."""
 
     def get_nodes() -> float:
         started = time.time()

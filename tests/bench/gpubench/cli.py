@@ -49,7 +49,7 @@ def run(gather: Path, names: list[str], runs: int) -> None:
     programs.check(gather, names)
     model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     print(f"{len(os.sched_getaffinity(0))} cores, {model[1] if model else 'unknown model'}")
-    # Not /tmp, which may be in memory.
+    # Avoid /tmp, which may be in memory.
     with tempfile.TemporaryDirectory(prefix="gather-bench-", dir="/var/tmp") as folder:
         bench = Bench(gather, runs, Path(folder))
         for nodes in dict.fromkeys(CASES[name][0] for name in names):

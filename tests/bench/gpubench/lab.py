@@ -56,7 +56,7 @@ class Lab:
 
 @contextmanager
 def of_size(nodes: int) -> Iterator[Lab]:
-    """With no nodes, nothing is started."""
+    """Provides a lab with this many nodes. With no nodes, nothing is started."""
     shape = lifecycle.Shape(
         nodes=nodes, log_kib=64, report_kib=512, report_seconds=0, rtt_ms=40, openshift=False
     )

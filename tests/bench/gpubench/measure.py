@@ -30,7 +30,7 @@ class Sample:
 
 @dataclass
 class Contender:
-    """It runs in an empty folder, and is to write below it."""
+    """A command to measure. It runs in an empty folder and must write only below that."""
 
     name: str
     command: list[str]
@@ -69,20 +69,20 @@ class Bench:
         self.binary, self.runs, self.folder = binary, runs, folder
         self.output = folder / "output"
         self.cache = folder / "cache"
-        # For a later case to compare itself with.
+        # The results of earlier cases, for later cases to compare with.
         self.earlier: dict[str, Contender] = {}
 
     def gather(self, name: str, *flags: str, user: str = "admin") -> Contender:
-        """Its exit code must be 0, so a run with a gap gives no figure."""
+        """Makes a contender of gather. It must exit with 0, so a run with a gap gives no figure."""
         return Contender(name, [str(self.binary), "-o", "bundle", *flags], user)
 
     def manifest(self) -> Json:
-        """That of the run that has just ended."""
+        """Returns the manifest of the run that has just ended."""
         manifest: Json = json.loads((self.output / "bundle/manifest.json").read_bytes())
         return manifest
 
     def compare(self, *contenders: Contender) -> None:
-        """They take turns, so that a change in the machine's load meets all of them."""
+        """Runs the contenders in turns, so that a change in load affects all of them."""
         for _ in range(self.runs):
             for contender in contenders:
                 self.run(contender)
@@ -97,7 +97,7 @@ class Bench:
         self.output.mkdir()
         contender.before()
         usage, said = self.folder / "usage", self.folder / "said"
-        # A child of this process would inherit its peak memory; one of time's does not.
+        # Measure through `time`, because a direct child would inherit this process's peak memory.
         command = [TIME, "--format=%U %S %M", f"--output={usage}", *contender.command]
         own = {"XDG_CACHE_HOME": str(self.cache), "XDG_CONFIG_HOME": str(self.folder)}
         requests_before = self.lab.requests()

@@ -11,7 +11,7 @@ TIME = "/usr/bin/time"
 
 
 def check(gather: Path, cases: list[str]) -> None:
-    """Fails now rather than an hour in."""
+    """Checks for the programs at the start, so that a missing one does not fail a long run."""
     for program, advice in [(str(gather), "make build"), (TIME, "GNU time"), ("curl", "curl")]:
         if not shutil.which(program):
             raise LabError(f"{program} is missing; it comes from {advice}")
@@ -27,7 +27,7 @@ def must_gather() -> Path | None:
 
 
 def oc() -> str:
-    """That of the tests."""
+    """Returns the `oc` that the tests use."""
     machine.run_installer([str(SOURCE.parent.parent / "scripts/test"), "--programs-only"])
     cache = os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
     return shutil.which("oc") or f"{cache}/gpu-gather/test-programs/bin/oc"

@@ -8,7 +8,7 @@ containerRuntimeEndpoint: unix:///run/containerd/containerd.sock
 volumePluginDir: /var/lib/kubelet/volumeplugins
 resolvConf: ""
 
-# The node is a guest on someone's machine: it manages and reclaims nothing.
+# The node shares a developer's machine, so the kubelet must not manage or reclaim resources.
 featureGates: {KubeletInUserNamespace: true}
 cgroupsPerQOS: false
 enforceNodeAllocatable: []

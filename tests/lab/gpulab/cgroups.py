@@ -40,7 +40,7 @@ def create(home: Home) -> list[Path]:
         for name in ("cpuset.cpus", "cpuset.mems"):
             if not is_unified() and (group / name).exists():
                 (group / name).write_text((group.parent / name).read_text())
-        # The default would give a whole cluster the weight of one compiler on a busy machine.
+        # Raise the CPU share. By default the whole cluster would get as much as one compiler.
         if (group / "cpu.shares").exists():
             (group / "cpu.shares").write_text("4096")
     return groups
@@ -66,7 +66,7 @@ def thaw(home: Home, node: str = "*") -> None:
 
 
 def thaw_from_inside() -> None:
-    """The same from within the node, to which the lab's own group is the root."""
+    """Like `thaw`, but from inside the node, where the lab's own group is the root."""
     for state in ROOT.glob("freezer/unkillable-*/freezer.state"):
         state.write_text("THAWED")
 

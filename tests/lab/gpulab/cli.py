@@ -44,7 +44,7 @@ def parser() -> argparse.ArgumentParser:
     verbs = top.add_subparsers(required=True, metavar="VERB")
 
     def add(name: str, verb: Verb, summary: str = "") -> argparse.ArgumentParser:
-        """A verb with no summary is the lab's own, and is not listed."""
+        """Adds a verb. One without a summary is internal, and is left out of the help."""
         added = verbs.add_parser(name, help=summary) if summary else verbs.add_parser(name)
         added.set_defaults(verb=verb)
         return added

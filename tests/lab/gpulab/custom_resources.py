@@ -114,7 +114,7 @@ def install_one(api: Api, resource: Resource) -> None:
 
 
 def install(api: Api, resources: list[Resource]) -> None:
-    # Side by side, because the server holds back each write to a new kind for two seconds.
+    # Write in parallel, because the server delays each write to a new kind by two seconds.
     with ThreadPoolExecutor() as pool:
         list(pool.map(lambda resource: install_one(api, resource), resources))
     wait_for("discovery", lambda: {resource.group for resource in resources} <= api.groups())

@@ -11,7 +11,7 @@ class Event(NamedTuple):
     reason: str
     source: str
     message: str
-    # Over a week, so that kubectl prints the same age for as long as a test runs.
+    # This is over a week, so that kubectl prints the same age for as long as a test runs.
     days_ago: int
     repeats: int = 1
 

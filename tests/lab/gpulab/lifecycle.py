@@ -124,7 +124,7 @@ def run_on_node(home: Home, arguments: list[str]) -> int:
 
 
 def load_image(home: Home, archive: Path) -> None:
-    """Through stdin, since the node may not see the file."""
+    """Loads an image through stdin, since the node may not see the file."""
     command = [*entering(home), "ctr", "--namespace=k8s.io", "images", "import", "-"]
     if not archive.is_file():
         raise LabError(f"{archive} is no file")

@@ -21,7 +21,7 @@ def populate(api: Api, nodes: int, *, openshift: bool, controllers: bool) -> Non
     wait_for("the API server", lambda: api.get("/readyz"))
     api.create("/api/v1/namespaces", {"metadata": {"name": NAMESPACE}})
     if controllers:
-        # With them, no pod is admitted before its service account exists.
+        # With controllers running, no pod is admitted before its service account exists.
         wait_for("the controllers", lambda: api.find(f"{CORE}/serviceaccounts/default"))
     api.create(f"{CORE}/secrets", canaries.secret())
     api.create(f"{CORE}/configmaps", canaries.licensing_config())

@@ -33,7 +33,7 @@ def reset(home: Home, api: Api) -> None:
         else:
             file.remove()
 
-    # The kubelet does not bring a pod back under its old UID, so spoiled ones are made anew.
+    # Recreate changed pods, because the kubelet does not restart a pod under its old UID.
     keys = {f"/registry/pods/{NAMESPACE}/{name}" for name in spoiled}
     etcd.roll_back(pristine["revision"], dropping=keys)
     wait_for("deleted pods to end", lambda: kill_unwanted_containers(spoiled))
@@ -71,7 +71,7 @@ def real_pod_identities(api: Api) -> dict[str, Json | None]:
 
 
 def kill_leftover_processes() -> bool:
-    """True once there are none."""
+    """Kills the processes that a client left behind. Returns true once there are none."""
     found = leftovers.processes()
     for process in found:
         process.remove()
@@ -79,7 +79,7 @@ def kill_leftover_processes() -> bool:
 
 
 def kill_unwanted_containers(spoiled: set[str]) -> bool:
-    """True once there are none. The kubelet alone would grant each its whole grace period."""
+    """Returns true once none is left. The kubelet would wait out each one's grace period."""
     found = [c for c in containers.running() if not c.is_standin or c.pod in spoiled]
     for container in found:
         with suppress(FileNotFoundError):

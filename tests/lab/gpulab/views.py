@@ -6,7 +6,7 @@ from . import LabError
 from .home import Home
 from .lifecycle import node_environment
 
-# In the order in which `as-node` names a view.
+# The order matters: `as-node` joins the faults in this order to name a view.
 FAULTS = (
     "bare",
     "driver-in-folder",
@@ -20,7 +20,7 @@ FAULTS = (
 
 
 def provide(home: Home, kinds: set[str]) -> None:
-    """Sees to it that the view with these faults runs. It then lasts as long as the lab."""
+    """Starts the view with these faults unless it is running. It lasts as long as the lab."""
     name = "+".join(fault for fault in FAULTS if fault in kinds)
     marker = home.shared / "views" / name
     if not name or marker.exists():

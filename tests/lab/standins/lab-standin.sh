@@ -4,10 +4,10 @@ node=${LAB_NODE:-gpu-0000}
 
 has_fault() { grep -qsx "$1" "/run/lab/faults/$node"; }
 
-# record NAME LINE. A test's own pod need not mount /run/lab.
+# record NAME LINE: appends LINE to /run/lab/NAME, unless the pod does not mount /run/lab.
 record() { if [ -d /run/lab ]; then echo "$2" >> "/run/lab/$1"; fi; }
 
-# take_time SETTING
+# take_time SETTING: sleeps for the number of seconds in /run/lab/SETTING, if that exists.
 take_time() {
     local seconds=0
     [ -e "/run/lab/$1" ] && seconds=$(< "/run/lab/$1")
@@ -20,7 +20,7 @@ begin_gpu_work() {
     local running=/run/lab/gpu-work.running pids marker state
     pids=$(stat -Lc %i /proc/self/ns/pid)
 
-    # A killed run could not record its end. Doing so before each start keeps overlaps exact.
+    # Record the end of runs that were killed, so that they do not seem to overlap with this one.
     for marker in "$running/$pids"-*; do
         [ -e "$marker" ] || continue
         read -r _ _ state _ 2> /dev/null < "/proc/${marker##*-}/stat" || state=Z

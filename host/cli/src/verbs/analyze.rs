@@ -1,4 +1,4 @@
-//! `gather analyze`: what is wrong, from a bundle alone.
+//! `gather analyze`: diagnoses a bundle, without a cluster.
 
 use std::io::{ErrorKind, Write, stdout};
 use std::path::PathBuf;

@@ -1,4 +1,4 @@
-//! `gather export`: a new bundle from an old one, redacted again or anonymized.
+//! `gather export`: copies a bundle, redacting it again, anonymizing it or shrinking it.
 
 use std::path::PathBuf;
 

@@ -1,4 +1,4 @@
-//! `gather merge`: one bundle from the shards of a run, diagnosed as a whole.
+//! `gather merge`: joins the shards of a run into one bundle, and diagnoses it.
 
 use std::path::PathBuf;
 use std::time::Duration;

@@ -1,4 +1,4 @@
-//! `gather verify`: does a bundle match its manifest?
+//! `gather verify`: checks that a bundle matches its manifest.
 
 use std::path::Path;
 

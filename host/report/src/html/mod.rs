@@ -54,7 +54,7 @@ pub fn html(diagnosis: &Diagnosis) -> String {
 /// anything.
 fn policy(script: &str) -> String {
     let hash = BASE64_STANDARD.encode(Sha256::digest(script));
-    // Character references break the hash up, so that the redactor does not take it for a key.
+    // Break the hash up with character references, so that the redactor does not mask it as a key.
     let spell = |(index, c): (usize, char)| match index % 8 {
         7 => format!("&#{};", u32::from(c)),
         _ => c.to_string(),

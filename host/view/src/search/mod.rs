@@ -53,8 +53,8 @@ impl Search {
         })
     }
 
-    /// Searches on, and returns the next files that have hits or failed, in the order given. An
-    /// empty batch means that the search is over.
+    /// Continues the search, and returns the next files that have hits or failed, in the order
+    /// given. An empty batch means that the search is over.
     pub fn next_batch(&mut self, view: &View, keep_going: &KeepGoing<'_>) -> Vec<FileHits> {
         let (next, bytes) = (AtomicUsize::new(self.done), AtomicUsize::new(0));
         let work = || {

@@ -20,7 +20,7 @@ pub(super) struct Prefilter {
     owners: Vec<Vec<u32>>,
 }
 
-/// A place where one or more literals end.
+/// A position where one or more literals end.
 #[derive(Clone, Copy)]
 pub(super) struct LiteralMatch {
     pub(super) last_byte: usize,
@@ -48,7 +48,7 @@ impl Prefilter {
         })
     }
 
-    /// Returns the places where literals end, in the order of the text.
+    /// Returns the positions where literals end, in the order of the text.
     pub(super) fn matches(&self, text: &[u8]) -> Vec<LiteralMatch> {
         let mut matches = Vec::new();
         let mut step = |state: &mut StateID, last_byte: usize| {

@@ -18,7 +18,8 @@ from .streams import END_OF_HEAD, Peer, Request, pump, until_either_ends
 
 POD_URL = re.compile(r"(?P<start>/\w+/[^/]+/[^/?]+)-n(?P<number>\d{4})(?P<rest>(?:[/?].*)?)")
 PRIVILEGED_EXEC = re.compile(r"/exec/[^/]+/nvidia-(driver|container-toolkit|operator-validator)-")
-# A real pod's init containers have ended. These have the same privileges and mounts, and still run.
+# The containers that stand in for the driver-validation init container, which has ended in a real
+# pod. They have the same privileges and mounts, and are still running.
 SERVES_DRIVER_VALIDATION = {TOOLKIT: OPERANDS[TOOLKIT].containers[0], VALIDATOR: VALIDATOR}
 
 
@@ -72,7 +73,7 @@ def route(url: str) -> tuple[str, str]:
 
 
 async def cut_at_byte(source: Peer, sink: Peer, limit: int, fires: Callable[[], bool]) -> None:
-    """Asks `fires` only if the stream outgrows the limit, so short streams use no fault up."""
+    """Calls `fires` only once the stream exceeds the limit, so short streams keep the fault."""
     while data := await source.receive():
         if 0 <= limit < len(data) and fires():
             await sink.send(data[:limit])

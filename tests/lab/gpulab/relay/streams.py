@@ -25,7 +25,7 @@ class Peer(NamedTuple):
         await self.writer.drain()
 
     async def ignore(self) -> None:
-        """Says nothing until the other side hangs up."""
+        """Sends nothing until the other side closes the connection."""
         while await self.receive():
             pass
 
@@ -57,7 +57,7 @@ class Request:
 
 
 class Link:
-    """A line of limited speed, on which all connections take turns."""
+    """A network link of limited bandwidth that all connections share."""
 
     TURN_BYTES = 16 << 10
 
