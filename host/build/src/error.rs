@@ -17,7 +17,7 @@ pub enum BuildError {
     #[error("cargo {verb} failed:\n{output}")]
     Cargo { verb: &'static str, output: String },
     /// The program has already printed its errors to the user's terminal.
-    #[error("{0} failed; mend what it reported above and build again")]
+    #[error("{0} failed; fix the errors above and build again")]
     Shown(String),
     #[error("{0}")]
     Name(String),

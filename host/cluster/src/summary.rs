@@ -112,7 +112,7 @@ impl From<Value> for PodSummary {
 impl From<Value> for NodeSummary {
     fn from(node: Value) -> Self {
         Self {
-            name: node["metadata"]["name"].text().to_owned(),
+            name: object::name(&node).to_owned(),
             labels: node["metadata"]["labels"].owned_pairs(),
             ready: object::is_ready(&node),
             unschedulable: node["spec"]["unschedulable"] == true,

@@ -71,7 +71,7 @@ impl Manifest {
                     "list",
                     "pods",
                     &Reach::Target,
-                    "to check logs, ports and routes against",
+                    "to check requests for logs, ports and commands",
                 ),
             ),
             (

@@ -193,7 +193,7 @@ fn command(command: &Command) -> Checked {
         Some(name) if !is_object_name(name) => {
             wrong("output", "needs a plain file name in `output`")
         }
-        Some(_) if !uses_tmp => wrong("output", "has an `output` but is never told of {tmp}"),
+        Some(_) if !uses_tmp => wrong("output", "has an `output` but never uses {tmp}"),
         _ => Ok(()),
     }
 }

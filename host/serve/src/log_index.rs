@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use gather_bundle::{JobOutcome, JobRecord, Request, View, ViewFile};
-use gather_kube::Json;
+use gather_kube::{Json, object};
 use serde_json::Value;
 
 const DEFAULT_CONTAINER: &str = "kubectl.kubernetes.io/default-container";
@@ -67,7 +67,7 @@ impl LogIndex {
         container: &str,
         previous: bool,
     ) -> Result<Source, String> {
-        let name = pod["metadata"]["name"].text();
+        let name = object::name(pod);
         let prefix = Prefix {
             of_pod: format!("[pod/{name}/"),
             whole: format!("[pod/{name}/{container}] "),

@@ -39,8 +39,8 @@ pub fn pod(pod: &Value, events: Option<&Events>, now: i64) -> String {
 
 fn write_identity(page: &mut Page, pod: &Value) {
     let (spec, status) = (&pod["spec"], &pod["status"]);
-    page.field(0, "Name", pod["metadata"]["name"].text());
-    page.field(0, "Namespace", pod["metadata"]["namespace"].text());
+    page.field(0, "Name", object::name(pod));
+    page.field(0, "Namespace", object::namespace(pod));
     if let Some(priority) = spec["priority"].as_i64() {
         page.field(0, "Priority", &priority.to_string());
     }

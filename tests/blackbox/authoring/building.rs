@@ -184,7 +184,7 @@ fn a_mistake_in_the_manifest_is_given_with_its_line() {
         ),
         (
             format!("{command}argv = ['ls']\noutput = 'a' #!"),
-            "never told",
+            "never uses",
         ),
         (
             format!("{command}argv = ['a']\n[[command]]\nname = 'c' #!\nroute = 'r'\nargv = ['b']"),

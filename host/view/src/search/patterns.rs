@@ -53,7 +53,7 @@ impl Patterns {
         let regex = Regex::builder().configure(config).build_from_hir(&syntax);
         let regex = regex.map_err(|_| {
             let limit = MAX_COMPILED_BYTES >> 20;
-            format!("{pattern:?} compiles to more than {limit} MiB; repeat less")
+            format!("{pattern:?} compiles to more than {limit} MiB; use smaller repeat counts")
         })?;
         let scope = self.scope(files)?;
         let literals = literals::required(&syntax);
