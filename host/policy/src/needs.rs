@@ -1,4 +1,4 @@
-//! What a plugin makes the host ask of the Kubernetes API.
+//! The Kubernetes API requests that the host makes for a plugin.
 
 use serde::Serialize;
 
@@ -71,7 +71,7 @@ impl Manifest {
                     "list",
                     "pods",
                     &Reach::Target,
-                    "to check logs, ports and routes against",
+                    "to check requests for logs, ports and commands",
                 ),
             ),
             (

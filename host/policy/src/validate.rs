@@ -165,7 +165,7 @@ fn commands(manifest: &Manifest) -> Checked {
     })
 }
 
-/// The causes from here on read after "the command NAME".
+/// Checks one command. Each message follows the words "the command NAME".
 fn command(command: &Command) -> Checked {
     match command.files.is_empty() {
         true => command_line(command)?,
@@ -193,7 +193,7 @@ fn command(command: &Command) -> Checked {
         Some(name) if !is_object_name(name) => {
             wrong("output", "needs a plain file name in `output`")
         }
-        Some(_) if !uses_tmp => wrong("output", "has an `output` but is never told of {tmp}"),
+        Some(_) if !uses_tmp => wrong("output", "has an `output` but never uses {tmp}"),
         _ => Ok(()),
     }
 }
