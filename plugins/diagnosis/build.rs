@@ -23,7 +23,7 @@ fn main() -> ExitCode {
     match write_catalogue() {
         Ok(()) => ExitCode::SUCCESS,
         Err(mistake) => {
-            eprintln!("{mistake}. The format is in docs/diagnosis.md.");
+            eprintln!("{mistake}. The format is in docs/developing.md.");
             ExitCode::FAILURE
         }
     }

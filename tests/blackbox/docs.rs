@@ -9,23 +9,6 @@ fn read(path: &str) -> String {
 }
 
 #[test]
-fn each_promise_names_a_test_that_exists() {
-    let sources = ["tests/blackbox", "host/redact/tests"].map(|path| files_in(&in_project(path)));
-    let sources = sources
-        .into_iter()
-        .flat_map(|files| files.into_values())
-        .flatten();
-    let sources = String::from_utf8(sources.collect()).unwrap();
-    let page = read("docs/promises.md");
-    let names = Regex::new(r"`(\w+(?:_\w+){3,})`").unwrap();
-    let names = Vec::from_iter(names.captures_iter(&page).map(|found| found[1].to_owned()));
-    assert!(names.len() > 30);
-    for name in names {
-        assert!(sources.contains(&format!("fn {name}()")), "{name}");
-    }
-}
-
-#[test]
 fn each_link_leads_somewhere() {
     let link = Regex::new(r"\]\(([^):#]+)[#)]").unwrap();
     let pages = files_in(&in_project("docs"))

@@ -17,7 +17,7 @@ What a cluster does not have gives no file.
 const OF_THE_HOST: [(&str, &str); 7] = [
     (
         "report.html",
-        "The [diagnosis](diagnosis.md), for people: open this first",
+        "The [diagnosis](bundle.md), for people: open this first",
     ),
     ("findings.json", "The diagnosis, for programs"),
     (
@@ -34,7 +34,7 @@ const OF_THE_HOST: [(&str, &str); 7] = [
     ),
     (
         "gather/recorded/*",
-        "What [replay](replay.md) needs and no other file holds",
+        "What [replay](writing-plugins.md#what-a-replay-can-answer) needs and no other file holds",
     ),
     (
         "version",

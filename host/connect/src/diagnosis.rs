@@ -111,7 +111,7 @@ fn certificate_trouble(error: &CertificateError) -> (String, &'static str) {
         // Usually a rebuilt cluster, whose new authority has the old one's name.
         CertificateError::BadSignature => (
             "is not signed by a trusted authority, or uses RSA under 2048 bits".into(),
-            "fetch the kubeconfig again, and if only kubectl connects, see docs/connecting.md",
+            "fetch the kubeconfig again, and if only kubectl connects, see docs/collecting.md",
         ),
         CertificateError::UnknownIssuer => (
             "is not signed by a trusted authority".into(),

@@ -129,4 +129,4 @@ impl ConnectError {
 
 /// For the rare key or cipher that Go has and rustls lacks.
 pub(crate) const USE_KUBECTL_PROXY: &str =
-    "connect through `kubectl proxy`, as docs/connecting.md shows";
+    "connect through `kubectl proxy`, as docs/collecting.md shows";

@@ -3,7 +3,7 @@
 //! kube's own configuration code parts from kubectl in ways that users meet: it fails on a missing
 //! file in `KUBECONFIG`, falls back to the pod's cluster on any error, and refuses certificates
 //! that real distributions issue. So this crate follows client-go, and hands kube a finished
-//! HTTP service. `docs/connecting.md` lists what still differs.
+//! HTTP service. `docs/collecting.md` lists what still differs.
 
 mod credentials;
 mod diagnosis;

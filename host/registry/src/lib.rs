@@ -1,4 +1,4 @@
-//! Stores plugins in OCI registries and fetches them. `docs/registries.md` describes the layout.
+//! Stores plugins in OCI registries and fetches them. `docs/vetting.md` describes the layout.
 //!
 //! It speaks the five requests of the distribution protocol that this needs, over a blocking client.
 

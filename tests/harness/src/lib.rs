@@ -1,4 +1,4 @@
-//! Gives a test the lab, a real Kubernetes cluster. `docs/lab.md` describes its users and faults.
+//! Gives a test the lab, a real Kubernetes cluster. `docs/developing.md` has its users and faults.
 //!
 //! ```no_run
 //! let Some(lab) = gather_harness::lab() else { return };

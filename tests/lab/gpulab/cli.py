@@ -1,4 +1,4 @@
-"""A real one-node Kubernetes dressed as a GPU cluster of any size. See docs/lab.md."""
+"""A real one-node Kubernetes dressed as a GPU cluster of any size. See docs/developing.md."""
 
 import argparse
 import dataclasses

@@ -7,7 +7,7 @@ use crate::Kept;
 
 const ALL: u64 = u64::MAX;
 /// In each round the files of these ranks grow together, up to this many compressed bytes each.
-/// docs/size.md has the same table.
+/// docs/sharing.md gives the resulting order of cuts.
 const ROUNDS: [(&[Rank], u64); 8] = [
     (&[Core, Sick, Shared], 16 << 10),
     (&[Core], 4 << 20),
