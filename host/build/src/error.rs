@@ -11,13 +11,13 @@ pub enum BuildError {
         path: PathBuf,
         cause: io::Error,
     },
-    /// Holds the toolchain script's own words, which name the next step.
+    /// Holds the toolchain script's error message, which says what to do next.
     #[error("{0}")]
     Toolchain(String),
     #[error("cargo {verb} failed:\n{output}")]
     Cargo { verb: &'static str, output: String },
-    /// The program has given its reasons to the user itself.
-    #[error("{0} failed; mend what it reported above and build again")]
+    /// The program has already printed its errors to the user's terminal.
+    #[error("{0} failed; fix the errors above and build again")]
     Shown(String),
     #[error("{0}")]
     Name(String),

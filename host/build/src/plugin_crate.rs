@@ -20,7 +20,7 @@ pub(crate) struct PluginCrate<'a> {
     is_analyzer: bool,
 }
 
-/// The rest of a manifest is for `gather-policy` to judge.
+/// The fields of a manifest that the build needs. `gather-policy` validates the others.
 #[derive(Deserialize)]
 struct Identity {
     name: String,
@@ -80,7 +80,8 @@ impl<'a> PluginCrate<'a> {
         })
     }
 
-    /// The manifest and the code must be of the same kind, or the plugin could never run.
+    /// Checks that the manifest and the code are both a collector's or both an analyzer's.
+    /// Otherwise the plugin could never run.
     pub(crate) fn check_kind(&self, module: &[u8]) -> Result<(), BuildError> {
         let problem = match self.is_analyzer {
             true if exports(module, "run") => {

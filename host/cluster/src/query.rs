@@ -1,11 +1,8 @@
-//! Which objects to read.
+//! A query says which objects to read.
 
-use std::fmt;
-
-use crate::discovery::Served;
 use crate::{Failure, Kind};
 
-/// The caller vouches that `resource`, `namespace` and `name` are single path segments.
+/// The caller must have checked that `resource`, `namespace` and `name` are single path segments.
 #[derive(Clone, Debug, Default, Hash, PartialEq, Eq)]
 pub struct Query {
     pub resource: String,
@@ -13,8 +10,19 @@ pub struct Query {
     pub name: Option<String>,
     pub labels: String,
     pub fields: String,
-    /// Asks for pods again, and keeps those in which a container has started or ended since.
+    /// Lists the pods again, and keeps those in which a container has started or ended since the
+    /// first list.
     pub changed: bool,
+}
+
+/// Where and how the server offers a resource, as discovery found it.
+pub(crate) struct Served {
+    /// `/api/v1`, or `/apis/GROUP/VERSION`.
+    pub(crate) base: String,
+    pub(crate) plural: String,
+    pub(crate) api_version: String,
+    pub(crate) kind: String,
+    pub(crate) namespaced: bool,
 }
 
 impl Query {
@@ -40,7 +48,7 @@ impl Query {
         match (&self.namespace, served.namespaced) {
             (Some(namespace), true) => path.extend(["/namespaces/", namespace]),
             (Some(_), false) => {
-                let message = format!("{} are in no namespace", self.resource);
+                let message = format!("{} are not namespaced", self.resource);
                 return Err(Kind::Denied.because(message));
             }
             (None, true) if self.name.is_some() => {
@@ -54,27 +62,12 @@ impl Query {
         Ok(path)
     }
 
+    /// Names the RBAC right that the query needs, for error messages.
     pub(crate) fn right(&self) -> String {
         let verb = if self.name.is_some() { "get" } else { "list" };
         match &self.namespace {
             Some(namespace) => format!("{verb} {} in {namespace}", self.resource),
             None => format!("{verb} {} across the cluster", self.resource),
         }
-    }
-}
-
-/// In the manner of kubectl's arguments.
-impl fmt::Display for Query {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let verb = if self.changed { "find changed" } else { "get" };
-        write!(f, "{verb} {}", self.resource)?;
-        let parts = [
-            ("/", self.name.as_deref().unwrap_or("")),
-            (" -n ", self.namespace.as_deref().unwrap_or("")),
-            (" -l ", &self.labels),
-            (" --field-selector ", &self.fields),
-        ];
-        let mut given = parts.iter().filter(|(_, value)| !value.is_empty());
-        given.try_for_each(|(flag, value)| write!(f, "{flag}{value}"))
     }
 }

@@ -1,4 +1,4 @@
-//! What a plugin makes the host ask of the Kubernetes API.
+//! The Kubernetes API requests that the host makes for a plugin.
 
 use serde::Serialize;
 
@@ -52,15 +52,14 @@ impl Manifest {
         all
     }
 
-    /// Whether it can ask for more than API objects.
+    /// Whether the plugin can ask for logs, commands or ports, which a kubelet answers.
     pub fn reaches_nodes(&self) -> bool {
         let has_logs = self.logs.is_some() || !self.companion.is_empty();
-        has_logs || !self.route.is_empty() || !self.port.is_empty()
+        has_logs || self.enters_pods() || !self.port.is_empty()
     }
 
     /// What the host reads on the plugin's behalf, once the target is known.
     pub fn host_needs(&self) -> Vec<Need> {
-        let has_routes = !self.route.is_empty();
         let has_companions = !self.companion.is_empty();
         let intrusive = self.command.iter().any(|command| command.intrusive);
         let touches_gpu = self.command.iter().any(|command| command.touches_gpu);
@@ -72,11 +71,11 @@ impl Manifest {
                     "list",
                     "pods",
                     &Reach::Target,
-                    "to check logs, ports and routes against",
+                    "to check requests for logs, ports and commands",
                 ),
             ),
             (
-                has_routes,
+                self.enters_pods(),
                 need(
                     "list",
                     "nodes",

@@ -14,7 +14,7 @@ pub struct PublicKey {
     key: minisign_verify::PublicKey,
 }
 
-/// A file's bytes and a signature that claims to be of them. Nothing has been checked.
+/// A file's bytes together with a signature that has not been verified yet.
 pub struct Signed {
     key_id: String,
     signature: minisign_verify::Signature,
@@ -38,7 +38,7 @@ impl PublicKey {
 impl TryFrom<String> for PublicKey {
     type Error = &'static str;
 
-    // The text is not quoted, since it may be the secret key, pasted by mistake.
+    // The error does not quote the text, which may be the secret key, pasted by mistake.
     fn try_from(text: String) -> Result<Self, Self::Error> {
         let line = text.trim().lines().last().unwrap_or_default().trim();
         let key = minisign_verify::PublicKey::from_base64(line).ok();
@@ -57,12 +57,12 @@ impl Signed {
         })
     }
 
-    /// Anyone can write any key's ID here.
+    /// Returns the ID of the key that the signature claims. The claim is unchecked.
     pub fn key_id(&self) -> &str {
         &self.key_id
     }
 
-    /// It is the signer's only once a key has been found to have signed.
+    /// Returns the signature's comment, which can be trusted only after `has_signed` succeeds.
     pub fn comment(&self) -> &str {
         self.signature.trusted_comment()
     }

@@ -1,23 +1,21 @@
-//! Which file holds a container's log: by the journal, or else by the script's file names.
+//! Finds the file that holds a container's log, by the journal or else by the script's file names.
 
 use std::collections::HashMap;
 
-use gather_bundle::JobRecord;
-use gather_view::{View, ViewFile};
+use gather_bundle::{JobOutcome, JobRecord, Request, View, ViewFile};
+use gather_kube::{Json, object};
 use serde_json::Value;
-
-use crate::json::Json;
 
 const DEFAULT_CONTAINER: &str = "kubectl.kubernetes.io/default-container";
 
 #[derive(Default)]
 pub(crate) struct LogIndex {
-    by_pod: HashMap<String, Vec<Journaled>>,
-    /// The pod whose log has the operator's file names.
+    by_pod: HashMap<String, Vec<LogJob>>,
+    /// The name of the pod whose log is `gpu_operator_pod.log`.
     pub(crate) operator: Option<String>,
 }
 
-struct Journaled {
+struct LogJob {
     container: String,
     previous: bool,
     prefixed: bool,
@@ -29,11 +27,11 @@ struct Journaled {
 
 pub(crate) struct Source {
     pub(crate) file: String,
-    /// The log's bytes in the file, unless its lines are found by their prefix.
+    /// The log's bytes in the file. If this is `None`, its lines are found by their prefix.
     pub(crate) range: Option<[u64; 2]>,
     pub(crate) prefix: Option<Prefix>,
     pub(crate) caveat: Option<String>,
-    /// Why no lines may mean a missing log and not an empty one.
+    /// The error to give if no line is found. It is `None` if the log is known to be empty.
     pub(crate) if_empty: Option<String>,
 }
 
@@ -45,24 +43,23 @@ pub(crate) struct Prefix {
 
 impl LogIndex {
     pub(crate) fn add(&mut self, job: JobRecord) {
-        let (Some(pod), Some(container)) = (job.key.pod, job.key.container) else {
+        let Request::Logs(query) = job.key.request else {
             return;
         };
-        let words: Vec<&str> = job.key.request.split(' ').collect();
-        let tail = words.iter().skip_while(|word| **word != "--tail").nth(1);
-        let log = Journaled {
-            container,
-            previous: words.contains(&"--previous"),
-            prefixed: words.contains(&"--prefix"),
-            tail: tail.and_then(|lines| lines.parse().ok()),
-            failure: (job.outcome != "ok").then(|| job.message.unwrap_or(job.outcome)),
+        let is_failure = job.outcome != JobOutcome::Ok;
+        let log = LogJob {
+            container: query.container,
+            previous: query.previous,
+            prefixed: query.prefixed,
+            tail: query.tail,
+            failure: is_failure.then(|| job.message.unwrap_or_else(|| job.outcome.into())),
             file: job.file,
             range: job.range,
         };
-        self.by_pod.entry(pod).or_default().push(log);
+        self.by_pod.entry(query.pod).or_default().push(log);
     }
 
-    /// Fails with the reason why the bundle lacks it.
+    /// Finds a log, or returns the reason why the bundle lacks it.
     pub(crate) fn find(
         &self,
         view: &View,
@@ -70,15 +67,15 @@ impl LogIndex {
         container: &str,
         previous: bool,
     ) -> Result<Source, String> {
-        let name = pod["metadata"]["name"].text();
+        let name = object::name(pod);
         let prefix = Prefix {
             of_pod: format!("[pod/{name}/"),
             whole: format!("[pod/{name}/{container}] "),
         };
         let logs = self.by_pod.get(name).into_iter().flatten();
         let logs = logs.filter(|log| log.container == container && log.previous == previous);
-        let is_held = |log: &Journaled| log.file.as_ref().is_some_and(|file| view.has(file));
-        // Of equally good ones the last, which is that of a resumed run.
+        let is_held = |log: &LogJob| log.file.as_ref().is_some_and(|file| view.has(file));
+        // Among equally good jobs this picks the last, which comes from a resumed run.
         match logs.max_by_key(|log| (is_held(log), log.failure.is_none(), log.tail.is_none())) {
             Some(log) => log.source(view, prefix),
             None => self.by_file_name(view, pod, container, previous, prefix),
@@ -119,7 +116,7 @@ impl LogIndex {
     }
 }
 
-impl Journaled {
+impl LogJob {
     fn source(&self, view: &View, prefix: Prefix) -> Result<Source, String> {
         let Some(file) = self.file.as_ref().and_then(|path| view.file(path)) else {
             let gone = || "it was read, but its file is not there".to_owned();
@@ -146,7 +143,8 @@ impl Journaled {
     }
 }
 
-/// Ranges no longer hold once an editor or a checkout has changed the line endings.
+/// Returns whether the file still has its recorded size. If an editor or a checkout has changed the
+/// line endings, the journal's ranges are wrong.
 fn is_as_written(view: &View, file: &ViewFile) -> bool {
     let mut records = view
         .manifest()

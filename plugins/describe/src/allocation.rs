@@ -1,15 +1,13 @@
-//! What the pods of a node request, against what the node can allocate.
+//! Compares what the pods of a node request with what the node can allocate.
 
 use std::collections::BTreeMap;
 
+use gather_kube::{Json, Quantity, age};
 use serde_json::Value;
 
-use crate::json::Json;
 use crate::page::Page;
-use crate::quantity::Quantity;
-use crate::time::age;
 
-/// Listed for every node, whether or not it has them.
+/// kubectl lists these for every node, whether or not the node has them.
 const BASIC_RESOURCES: [&str; 3] = ["cpu", "memory", "ephemeral-storage"];
 
 /// A pod that has not terminated. Amounts are pairs of a resource and a quantity, such as
@@ -18,13 +16,13 @@ const BASIC_RESOURCES: [&str; 3] = ["cpu", "memory", "ephemeral-storage"];
 pub struct NodePod {
     pub namespace: String,
     pub name: String,
-    /// In Unix seconds.
+    /// The creation time, in Unix seconds.
     pub created: i64,
     /// Init containers and sidecars must be in the order of the spec.
     pub containers: Vec<NodeContainer>,
     pub overhead: Vec<(String, String)>,
-    /// From `spec.resources`. Each replaces the containers' total, as in the scheduler and in
-    /// kubectl 1.36; kubectl 1.34 overlooks them.
+    /// The pod-level amounts of `spec.resources`. Each replaces the containers' total, as in the
+    /// scheduler and in kubectl 1.36. kubectl 1.34 ignores them.
     pub pod_requests: Vec<(String, String)>,
     pub pod_limits: Vec<(String, String)>,
 }
@@ -42,7 +40,7 @@ pub struct NodeContainer {
 /// When a container runs, which decides how its amounts add to the others'.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Role {
-    /// Runs to its end before the next container starts.
+    /// An init container, which ends before the next container starts.
     Init,
     /// An init container with `restartPolicy: Always`.
     Sidecar,
@@ -56,7 +54,7 @@ impl<'a> Amounts<'a> {
     fn read(pairs: &'a [(String, String)]) -> Self {
         let mut amounts = Self::default();
         for (resource, text) in pairs {
-            amounts.combine(resource, Quantity::read(text), Quantity::larger);
+            amounts.combine(resource, Quantity::parse_or_zero(text), Quantity::larger);
         }
         amounts
     }
@@ -101,7 +99,7 @@ impl NodePod {
         limits
     }
 
-    /// The most that the containers need at one time, starting up or running.
+    /// Returns the most that the containers need at any one time, during or after startup.
     fn peak(&self, amounts_of: fn(&NodeContainer) -> &[(String, String)]) -> Amounts<'_> {
         let [mut running, mut sidecars, mut starting] = <[Amounts<'_>; 3]>::default();
         // Apps are summed first, because a sum is written in its first term's notation.
@@ -133,7 +131,11 @@ pub(crate) fn write(page: &mut Page, node_status: &Value, pods: &[NodePod], now:
     }
     let share = |amounts: &Amounts<'_>, resource: &str| {
         let whole = available.get(resource).copied().unwrap_or_default();
-        Share::of(amounts.get(resource), Quantity::read(whole), resource)
+        Share::of(
+            amounts.get(resource),
+            Quantity::parse_or_zero(whole),
+            resource,
+        )
     };
 
     page.field(
@@ -167,7 +169,7 @@ pub(crate) fn write(page: &mut Page, node_status: &Value, pods: &[NodePod], now:
                 "",
                 &cpu,
                 &memory,
-                &age(pod.created, now),
+                &age::format(Some(pod.created), now),
             ],
         );
         all_requests.merge(&requests, Quantity::plus);
@@ -195,7 +197,7 @@ pub(crate) fn write(page: &mut Page, node_status: &Value, pods: &[NodePod], now:
     }
 }
 
-/// An amount, and its percentage of what the node has unless the node has none.
+/// An amount, and its percentage of the node's total. There is no percentage if that total is zero.
 struct Share {
     amount: Quantity,
     percent: Option<i64>,
@@ -211,7 +213,7 @@ impl Share {
         format!("{} ({}%)", self.amount, self.percent.unwrap_or(0))
     }
 
-    /// For a pod kubectl does divide by zero, and on x86 that yields the lowest integer.
+    /// In a pod's row kubectl divides by zero, which on x86 gives the lowest integer.
     fn of_pod(&self) -> String {
         format!("{} ({}%)", self.amount, self.percent.unwrap_or(i64::MIN))
     }

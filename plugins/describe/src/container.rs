@@ -1,11 +1,11 @@
 //! The containers of a pod or of a pod template.
 
+use gather_kube::Json;
+use gather_kube::time::format_rfc1123;
 use serde_json::Value;
 
-use crate::go_sort::sorted_by_key;
-use crate::json::Json;
 use crate::page::{Page, or_none};
-use crate::time::date;
+use crate::sort::sorted_by;
 use crate::{environment, go_format};
 
 /// Each group's title, its list in the spec and its list in the status.
@@ -25,7 +25,8 @@ const PROBES: [(&str, &str); 3] = [
     ("Startup", "startupProbe"),
 ];
 
-/// What a spec belongs to. In a template, headings and names are indented; details are not.
+/// The object that a pod spec belongs to. For a template, kubectl indents headings and names one
+/// step further, but not the details under them.
 #[derive(Clone, Copy)]
 pub(crate) enum Owner<'a> {
     Pod(&'a Value),
@@ -37,7 +38,7 @@ impl<'a> Owner<'a> {
         usize::from(self.pod().is_none())
     }
 
-    /// The line that names a container or a volume.
+    /// Writes the line that names a container or a volume.
     pub(crate) fn write_name(self, page: &mut Page, item: &Value) {
         let margin = " ".repeat(self.heading_depth());
         page.line(1, &format!("{margin}{}:", item["name"].text()));
@@ -106,7 +107,8 @@ fn write_ports(page: &mut Page, title: &str, container: &Value, number_key: &str
     page.field(2, &[title, plural].concat(), or_none(&ports.join(", ")));
 }
 
-/// For a container or a pod's spec. `depths` are those of the profile's type and of its file.
+/// `spec` is that of a container or of a pod. `depths` are the indentations of the profile's type
+/// and of its file.
 pub(crate) fn write_seccomp(page: &mut Page, depths: (usize, usize), spec: &Value) {
     let profile = &spec["securityContext"]["seccompProfile"];
     page.field_unless_empty(depths.0, "SeccompProfile", profile["type"].text());
@@ -153,7 +155,7 @@ fn write_status(page: &mut Page, status: &Value) {
 fn write_state(page: &mut Page, title: &str, state: &Value) {
     if let Some(running) = state["running"].present() {
         page.field(2, title, "Running");
-        page.field(3, "Started", &date(&running["startedAt"]));
+        page.field(3, "Started", &format_rfc1123(running["startedAt"].time()));
     } else if let Some(ended) = state["terminated"].present() {
         page.field(2, title, "Terminated");
         page.field_unless_empty(3, "Reason", ended["reason"].text());
@@ -162,8 +164,8 @@ fn write_state(page: &mut Page, title: &str, state: &Value) {
         if let signal @ 1.. = ended["signal"].int() {
             page.field(3, "Signal", &signal.to_string());
         }
-        page.field(3, "Started", &date(&ended["startedAt"]));
-        page.field(3, "Finished", &date(&ended["finishedAt"]));
+        page.field(3, "Started", &format_rfc1123(ended["startedAt"].time()));
+        page.field(3, "Finished", &format_rfc1123(ended["finishedAt"].time()));
     } else {
         page.field(2, title, "Waiting");
         page.field_unless_empty(3, "Reason", state["waiting"]["reason"].text());
@@ -223,7 +225,7 @@ fn probe_action(probe: &Value) -> String {
 fn write_mounts(page: &mut Page, container: &Value) {
     let mounts = container["volumeMounts"].items();
     page.heading(2, "Mounts", mounts);
-    for mount in sorted_by_key(mounts, |mount| mount["mountPath"].text()) {
+    for mount in sorted_by(mounts, &["mountPath"]) {
         let access = if mount["readOnly"].flag() { "ro" } else { "rw" };
         let sub_path = match mount["subPath"].text() {
             "" => String::new(),
@@ -238,7 +240,7 @@ fn write_mounts(page: &mut Page, container: &Value) {
         // kubectl writes `<none>` above the devices when there are no mounts.
         page.heading(2, "Devices", mounts);
     }
-    for device in sorted_by_key(devices, |device| device["devicePath"].text()) {
+    for device in sorted_by(devices, &["devicePath"]) {
         let (path, volume) = (device["devicePath"].text(), device["name"].text());
         page.line(3, &format!("{path} from {volume}"));
     }

@@ -1,16 +1,16 @@
 //! State, descriptions and logs of the operator, its pods and its DaemonSets.
 
 mod describe;
+mod labels;
 mod operator;
 
 use std::collections::BTreeSet;
 
-use gather_sdk::{File, Job, Log, Pod, Query, Result, changed_pods, pod_logs, report};
+use gather_sdk::{File, Job, Log, Pod, Query, Result, changed_pods, pod_logs};
+
+use crate::labels::are_gpu_related;
 
 gather_sdk::collector!(collect);
-
-/// Node Feature Discovery labels the GPU nodes, but its own labels need not mention GPUs.
-const LABEL_WORDS: [&str; 4] = ["nvidia", "gpu", "node-feature-discovery", "nfd"];
 
 fn collect() -> Result {
     let pods = Query::new("pods").in_target();
@@ -26,7 +26,7 @@ fn collect() -> Result {
     };
     let described = describe::pods_and_daemon_sets(&pods, &saved.operands, &daemon_sets);
 
-    // The log of a container that has crashed since is often the one that matters.
+    // Save logs again for containers that crashed during the run, as those often matter most.
     for pod in changed_pods(None).unwrap_or_default() {
         if saved.operator.as_ref() == Some(&pod.name) {
             operator::save_logs(File::again, &pod);
@@ -58,16 +58,12 @@ fn save_logs(query: &Query) -> Result<Saved> {
     Ok(Saved { operator, operands })
 }
 
-/// The operator's own files hold one container. If it has more, it is an operand as well.
+/// The operator's log files hold only one container. If its pod has more, the pod is also saved as
+/// an operand.
 fn is_operand(pod: &Pod, operator: Option<&str>) -> bool {
     let labels = pod.labels.iter();
-    is_of_interest(labels.flat_map(|(key, value)| [key.as_str(), value]))
+    are_gpu_related(labels.map(|(key, value)| (key.as_str(), value.as_str())))
         && (operator != Some(&pod.name) || pod.containers.len() > 1)
-}
-
-fn is_of_interest<'a>(mut label_texts: impl Iterator<Item = &'a str>) -> bool {
-    label_texts.any(|text| LABEL_WORDS.iter().any(|word| text.contains(word)))
-        || report::is_on("all-pods")
 }
 
 fn save_operand_logs(open: fn(&str) -> File, pod: &Pod) {

@@ -1,24 +1,21 @@
 //! Events, driver upgrades, configuration, GPU nodes, versions and Node Feature Discovery.
 
+mod gpu_nodes;
 mod nfd;
-mod text;
+mod table;
 mod upgrades;
 mod versions;
 
+use gather_kube::{Json, object};
 use gather_sdk::{Query, Result};
 
-use crate::text::text;
+use crate::gpu_nodes::GpuNodes;
 
 gather_sdk::collector!(collect);
 
-/// Helm can keep a release in a ConfigMap, Secrets and all, packed where redaction cannot look.
+/// Helm can store a release in a ConfigMap, with its Secrets compressed so that redaction cannot
+/// find them.
 const NO_HELM_RELEASES: &str = "owner!=helm,OWNER!=TILLER";
-
-struct GpuNodes {
-    /// Sorted.
-    names: Vec<String>,
-    nodes_in_cluster: usize,
-}
 
 fn collect() -> Result {
     let in_target = |resource| Query::new(resource).in_target();
@@ -32,9 +29,9 @@ fn collect() -> Result {
     Query::new("runtimeclasses.node.k8s.io").save_yaml("state/runtimeclasses.yaml");
 
     let nodes = GpuNodes::find();
-    let nfd_home = nfd::save(nodes.as_ref().ok());
+    let nfd_placement = nfd::save(nodes.as_ref().ok());
     let saved = nodes.as_ref().map_or(Ok(()), save_nodes);
-    if nfd_home == nfd::Home::OwnNamespace {
+    if nfd_placement == nfd::Placement::OwnNamespace {
         nfd::update_logs(nodes.as_ref().ok());
     }
     nodes.and(saved)
@@ -47,37 +44,16 @@ fn save_nodes(nodes: &GpuNodes) -> Result {
     save_node_events(nodes, "state/node-events.yaml")
 }
 
-/// Upgrade events are among these. They are kept in the namespace `default`, beside tenants' own.
+/// These include the events of driver upgrades. Node events are in the namespace `default`, beside
+/// those of tenants, so only the GPU nodes' events are saved.
 fn save_node_events(nodes: &GpuNodes, path: &str) -> Result {
     let query = Query::new("events").fields("involvedObject.kind=Node");
     let listing = query.fetch();
     let names: Vec<String> = listing
         .objects()?
-        .filter(|event| nodes.has(text(&event["involvedObject"]["name"])))
-        .map(|event| text(&event["metadata"]["name"]).to_owned())
+        .filter(|event| nodes.has(event["involvedObject"]["name"].text()))
+        .map(|event| object::name(&event).to_owned())
         .collect();
     query.only(&names).save_yaml(path);
     Ok(())
-}
-
-impl GpuNodes {
-    fn find() -> Result<Self> {
-        let listing = Query::new("nodes").fetch();
-        let gpu_nodes = listing.nodes()?.filter(|node| node.gpu);
-        let mut names: Vec<String> = gpu_nodes.map(|node| node.name).collect();
-        names.sort();
-        Ok(Self {
-            names,
-            nodes_in_cluster: listing.names()?.len(),
-        })
-    }
-
-    fn has(&self, name: &str) -> bool {
-        let found = self.names.binary_search_by(|it| it.as_str().cmp(name));
-        found.is_ok()
-    }
-
-    fn query(&self) -> Query {
-        Query::new("nodes").only(&self.names)
-    }
 }

@@ -1,8 +1,8 @@
-//! All that the bundle says of a pod that asks for a GPU.
+//! The few fields that the bundle records of a pod that asks for a GPU.
 
 use std::collections::BTreeMap;
-use std::time::{Duration, UNIX_EPOCH};
 
+use gather_kube::{Quantity, time};
 use gather_sdk::{Container, Pod};
 
 /// DRA lets a container ask for a device class as if it were a resource.
@@ -24,7 +24,7 @@ pub(crate) struct GpuPod {
 }
 
 impl GpuPod {
-    /// `None` for a pod that wants no GPU, or that ran and ended by itself.
+    /// Returns `None` for a pod that asks for no GPU, or that ran and then failed by itself.
     pub(crate) fn of(pod: Pod) -> Option<Self> {
         let requests = requests(&pod);
         let claims = pod.detail("claims").unwrap_or_default();
@@ -33,10 +33,9 @@ impl GpuPod {
         if requests.is_empty() && claims.is_empty() || pod.phase == "Failed" && waiting.is_none() {
             return None;
         }
-        let created = UNIX_EPOCH + Duration::from_secs(pod.created.try_into().unwrap_or(0));
         Some(Self {
             owner: printable(pod.detail("owner").unwrap_or_default()),
-            created: humantime::format_rfc3339_seconds(created).to_string(),
+            created: time::format_rfc3339(pod.created),
             requests,
             claims,
             waiting: waiting.as_deref().map(printable),
@@ -48,24 +47,24 @@ impl GpuPod {
     }
 }
 
-/// Whole and shared GPUs, MIG slices, vGPUs and passed-through GPUs. The last two are named after
-/// the product, so only the prefix tells.
+/// Picks out whole and shared GPUs, MIG slices, vGPUs and passed-through GPUs. The last two are
+/// named after the product, so only the prefix identifies them.
 pub(crate) fn gpu_counts(resources: &[(String, String)]) -> impl Iterator<Item = (&str, u64)> {
     let is_gpu = |name: &str| {
         name.starts_with("nvidia.com/")
             || name.starts_with(DEVICE_CLASS) && name.ends_with(".nvidia.com")
     };
     let of_gpus = resources.iter().filter(move |(name, _)| is_gpu(name));
-    of_gpus.map(|(name, amount)| (name.as_str(), count(amount)))
+    of_gpus.map(|(name, amount)| (name.as_str(), Quantity::parse_or_zero(amount).units()))
 }
 
-/// As the scheduler counts: an init container runs beside the sidecars before it and nothing else.
+/// Counts as the scheduler does: an init container runs only beside the sidecars listed before it.
 fn requests(pod: &Pod) -> Counts {
-    let (mut lasting, mut peak) = (Counts::new(), Counts::new());
+    let (mut running, mut peak) = (Counts::new(), Counts::new());
     for container in &pod.containers {
         // For these resources the API server makes requests equal to limits.
         for (name, count) in gpu_counts(&container.limits).filter(|(_, count)| *count > 0) {
-            let held = lasting.entry(name.to_owned()).or_default();
+            let held = running.entry(name.to_owned()).or_default();
             let at_once = held.saturating_add(count);
             if container.role != "init" {
                 *held = at_once;
@@ -75,19 +74,6 @@ fn requests(pod: &Pod) -> Counts {
         }
     }
     peak
-}
-
-/// The server writes a whole number in its shortest form, such as `1k` for 1000.
-fn count(quantity: &str) -> u64 {
-    let suffix = quantity.trim_start_matches(|c: char| c.is_ascii_digit());
-    let digits = &quantity[..quantity.len() - suffix.len()];
-    let power = |letters: &str| Some(letters.find(suffix.chars().next()?)? as u32 + 1);
-    let scale = match suffix.strip_prefix('e').map(str::parse) {
-        Some(exponent) => 10_u64.saturating_pow(exponent.unwrap_or(0)),
-        None if suffix.ends_with('i') => 1024_u64.pow(power("KMGTPE").unwrap_or(0)),
-        None => 1000_u64.pow(power("kMGTPE").unwrap_or(0)),
-    };
-    digits.parse().unwrap_or(0_u64).saturating_mul(scale)
 }
 
 fn why_it_waits(pod: &Pod) -> Option<String> {
@@ -110,11 +96,11 @@ fn why_it_waits(pod: &Pod) -> Option<String> {
     }
     let is_pending = pod.phase == "Pending";
     let mut containers = pod.containers.iter();
-    let why = containers.find_map(|container| why_it_holds_up(container, is_pending));
+    let why = containers.find_map(|container| why_container_blocks(container, is_pending));
     why.or_else(|| is_pending.then(|| "its node has not started it yet".to_owned()))
 }
 
-fn why_it_holds_up(container: &Container, pod_is_pending: bool) -> Option<String> {
+fn why_container_blocks(container: &Container, pod_is_pending: bool) -> Option<String> {
     let Container { name, reason, .. } = container;
     match (container.role.as_str(), container.state.as_str()) {
         ("ephemeral", _) => None,
@@ -124,7 +110,7 @@ fn why_it_holds_up(container: &Container, pod_is_pending: bool) -> Option<String
     }
 }
 
-/// The words may be a tenant's, and must not start a line or steer a terminal.
+/// A tenant may have written the text, so it must not break a line or control a terminal.
 fn printable(text: &str) -> String {
     let breaks_yaml = |c| matches!(c, '\u{2028}' | '\u{2029}' | '\u{fffe}' | '\u{ffff}');
     text.replace(|c: char| c.is_control() || breaks_yaml(c), " ")

@@ -110,7 +110,6 @@ fn every_encoding_of_a_manifest_gives_one_digest() {
         [
             windows.encode_utf16().flat_map(u16::to_le_bytes).collect(),
             windows.encode_utf16().flat_map(u16::to_be_bytes).collect(),
-            text.encode_utf16().flat_map(u16::to_le_bytes).collect(),
             windows.into_bytes(),
         ]
     };
@@ -124,6 +123,8 @@ fn every_encoding_of_a_manifest_gives_one_digest() {
     for bytes in encodings(&format!("{HEAD}network = true\n")) {
         build(bytes).refuses(1, &["plugin.toml: line 5: unknown field `network`"]);
     }
+    let unmarked = HEAD.encode_utf16().flat_map(u16::to_le_bytes).collect();
+    build(unmarked).refuses(1, &["line 1", "byte order mark", "save the file as UTF-8"]);
     build(b"name = 'a'\n# caf\xe9\n".into()).refuses(1, &["line 2", "save the file as UTF-8"]);
 }
 
@@ -183,7 +184,7 @@ fn a_mistake_in_the_manifest_is_given_with_its_line() {
         ),
         (
             format!("{command}argv = ['ls']\noutput = 'a' #!"),
-            "never told",
+            "never uses",
         ),
         (
             format!("{command}argv = ['a']\n[[command]]\nname = 'c' #!\nroute = 'r'\nargv = ['b']"),

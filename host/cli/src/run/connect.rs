@@ -1,64 +1,59 @@
-//! Where a run gets its answers: a cluster, or an earlier bundle.
+//! Connects a run to its source of data: a live cluster, or an earlier bundle to replay.
 
 use std::path::Path;
 use std::sync::Arc;
-use std::time::Duration;
 
-use anyhow::{Result, bail};
-use gather_bundle::stored::{Recording, Stored};
-use gather_bundle::{ClusterInfo, Folder};
+use anyhow::Result;
+use gather_bundle::{ClusterInfo, Folder, Recording, Stored};
 use gather_cluster::{Cluster, ObjectFilter, Source};
 use gather_connect::ConnectOptions;
 use gather_redact::Redactor;
 use gather_runtime::{Mode, Replay};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
-use crate::flags::RunFlags;
+use super::options::RunOptions;
 
-const CONCURRENCY: usize = 32;
-const SILENCE: Duration = Duration::from_secs(30);
-const FIRST_ANSWER: Duration = Duration::from_secs(15);
-/// More than the default pools use, and less than macOS refuses.
+/// This is more than the default concurrency needs, and low enough for macOS to accept.
 const WANTED_OPEN_FILES: u64 = 8192;
 
 pub(crate) struct Origin {
     pub(crate) mode: Mode,
     pub(crate) info: ClusterInfo,
-    /// The kubeconfig's.
+    /// The name of the kubeconfig's context. A replay has none.
     pub(crate) context: Option<String>,
 }
 
 pub(crate) async fn cluster(
-    flags: &RunFlags,
+    run: &RunOptions,
     folder: &Folder,
     redactor: Option<Redactor>,
 ) -> Result<(Cluster, Origin)> {
-    let (source, origin) = match &flags.cluster.replay {
+    let (source, origin) = match &run.cluster.replay {
         Some(bundle) => replayed(bundle, folder)?,
-        None => live(flags).await?,
+        None => live(run).await?,
     };
     let filter = |redactor: Redactor| -> ObjectFilter { Box::new(move |o| redactor.object(o)) };
     let options = gather_cluster::Options {
-        concurrency: (flags.pace.concurrency).map_or(CONCURRENCY, |count| count.get().into()),
+        concurrency: run.concurrency,
         open_files: raise_open_files_limit(),
-        silence: flags.pace.command_timeout.unwrap_or(SILENCE),
+        silence: run.idle_timeout,
         scratch: folder.scratch_file()?,
         filter: redactor.map(filter),
     };
     Ok((Cluster::new(source, options), origin))
 }
 
-async fn live(flags: &RunFlags) -> Result<(Source, Origin)> {
+async fn live(run: &RunOptions) -> Result<(Source, Origin)> {
     let connection = gather_connect::connect(&ConnectOptions {
-        kubeconfig: flags.cluster.kubeconfig.clone(),
-        context: flags.cluster.context.clone(),
-        impersonate: flags.cluster.impersonate.clone(),
-        impersonate_groups: flags.cluster.impersonate_groups.clone(),
-        timeout: Some(flags.pace.command_timeout.unwrap_or(FIRST_ANSWER)),
+        kubeconfig: run.cluster.kubeconfig.clone(),
+        context: run.cluster.context.clone(),
+        impersonate: run.cluster.impersonate.clone(),
+        impersonate_groups: run.cluster.impersonate_groups.clone(),
+        timeout: Some(run.connect_timeout),
     })
     .await?;
     let origin = Origin {
-        mode: if flags.cluster.dry_run {
+        mode: if run.cluster.dry_run {
             Mode::DryRun
         } else {
             Mode::Live
@@ -75,12 +70,7 @@ async fn live(flags: &RunFlags) -> Result<(Source, Origin)> {
 
 fn replayed(path: &Path, folder: &Folder) -> Result<(Source, Origin)> {
     let stored = Stored::open(path)?;
-    if !stored.verify()?.is_empty() {
-        bail!(
-            "{} does not match its manifest; `gather verify` says how",
-            path.display()
-        );
-    }
+    stored.check_unchanged()?;
     let replay = Arc::new(Replay::new(Recording::load(
         &stored,
         folder.scratch_file()?,
@@ -96,7 +86,8 @@ fn replayed(path: &Path, folder: &Folder) -> Result<(Source, Origin)> {
     ))
 }
 
-/// Gives the limit that holds afterwards. Every request under way is a connection of its own.
+/// Returns the limit now in effect. Each request in flight needs its own connection, and so a file
+/// descriptor.
 fn raise_open_files_limit() -> usize {
     let limit = getrlimit(Resource::Nofile);
     let wanted = limit.maximum.unwrap_or(u64::MAX).min(WANTED_OPEN_FILES);

@@ -1,4 +1,4 @@
-//! `gather analyze`: what is wrong, from a bundle alone.
+//! `gather analyze`: diagnoses a bundle, without a cluster.
 
 use std::io::{ErrorKind, Write, stdout};
 use std::path::PathBuf;
@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use anyhow::{Result, bail};
 use clap::{Args, ValueEnum};
+use gather_bundle::View;
 use gather_runtime::Analysis;
-use gather_view::View;
 use tokio_util::sync::CancellationToken;
 
 use crate::exit::{Exit, Usage};
@@ -55,7 +55,7 @@ enum Format {
 
 pub(crate) fn run(flags: Flags) -> Result<Exit> {
     let mut analyzers = plugins::choose(&flags.plugins)?;
-    analyzers.retain(|loaded| loaded.plugin.manifest.is_analyzer() && !loaded.is_unasked);
+    analyzers.retain(|loaded| loaded.plugin.manifest.is_analyzer() && !loaded.is_implicit);
     if analyzers.is_empty() {
         let advice = "that leaves no analyzer; name one, or leave out --only and --skip";
         return Err(Usage(advice.into()).into());

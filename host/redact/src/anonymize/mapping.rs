@@ -3,19 +3,17 @@
 use std::collections::{BTreeMap, HashSet};
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::sync::{PoisonError, RwLock, RwLockReadGuard};
 
+use parking_lot::{RwLock, RwLockReadGuard};
 use serde::{Deserialize, Serialize};
 
-use super::names::Kind;
-
-/// Reserved, and with room for more addresses than any cluster has.
+/// A reserved range, with room for more addresses than any cluster has.
 const IPV4_STAND_INS: Ipv4Addr = Ipv4Addr::new(240, 0, 0, 0);
 
-/// Reserved for documentation.
+/// The range that is reserved for documentation.
 const IPV6_STAND_INS: Ipv6Addr = Ipv6Addr::new(0x2001, 0xdb8, 0, 0, 0, 0, 0, 0);
 
-/// Each original with its stand-in.
+/// Maps each original to its stand-in, with one table for each kind.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Mapping {
     pub nodes: BTreeMap<String, String>,
@@ -36,7 +34,7 @@ pub struct Mapping {
     /// Accounts, subscriptions, projects, tenancies and their resources.
     #[serde(default)]
     pub cloud_ids: BTreeMap<String, String>,
-    /// The users of e-mail addresses.
+    /// The part before the `@` of e-mail addresses.
     #[serde(default)]
     pub users: BTreeMap<String, String>,
     /// Paths on the machine that ran `gather`.
@@ -44,12 +42,25 @@ pub struct Mapping {
     pub paths: BTreeMap<String, String>,
 }
 
-/// The mapping while it grows. It is locked for each look-up, not for each line, so that many
-/// files can be anonymized at once.
+/// The kind of a learned name. A name of several kinds gets the stand-in of the one listed first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Kind {
+    Namespace,
+    Pod,
+    /// Another object of a tenant, such as a Job or a ResourceClaim.
+    Object,
+    Cloud,
+    User,
+    Path,
+}
+
+/// The mapping, shared between threads. It is locked for each look-up, not for each line, so that
+/// many files can be anonymized at once.
 #[derive(Default)]
 pub(super) struct Tables {
     mapping: RwLock<Mapping>,
-    /// A bit for each length that a serial number has, which spares most words a look-up.
+    /// Has a bit set for the length of each known serial number, so that most words need no
+    /// look-up.
     serial_lengths: AtomicU64,
     /// Versions that could be read as addresses.
     versions: RwLock<HashSet<Ipv4Addr>>,
@@ -59,7 +70,7 @@ type Table = BTreeMap<String, String>;
 
 impl Tables {
     pub(super) fn read(&self) -> RwLockReadGuard<'_, Mapping> {
-        self.mapping.read().unwrap_or_else(PoisonError::into_inner)
+        self.mapping.read()
     }
 
     pub(super) fn has_serials(&self) -> bool {
@@ -71,17 +82,11 @@ impl Tables {
     }
 
     pub(super) fn note_version(&self, version: Ipv4Addr) {
-        let versions = self.versions.write();
-        versions
-            .unwrap_or_else(PoisonError::into_inner)
-            .insert(version);
+        self.versions.write().insert(version);
     }
 
     pub(super) fn is_version(&self, address: Ipv4Addr) -> bool {
-        let versions = self.versions.read();
-        versions
-            .unwrap_or_else(PoisonError::into_inner)
-            .contains(&address)
+        self.versions.read().contains(&address)
     }
 
     pub(super) fn name(&self, name: &str, kind: Kind) -> String {
@@ -159,7 +164,7 @@ impl Tables {
         numbered: impl FnOnce(u32) -> String,
     ) -> String {
         let original = original.to_ascii_lowercase();
-        let mut mapping = self.mapping.write().unwrap_or_else(PoisonError::into_inner);
+        let mut mapping = self.mapping.write();
         let table = table(&mut mapping);
         let number = table.len() as u32 + 1;
         table
@@ -169,7 +174,7 @@ impl Tables {
     }
 }
 
-/// A number stays a number, since JSON may hold it without quotes.
+/// A number needs a numeric stand-in, since JSON may hold it without quotes.
 fn is_number(text: &str) -> bool {
     text.bytes().all(|byte| byte.is_ascii_digit())
 }

@@ -6,9 +6,10 @@ use std::hash::Hash;
 
 use gather_report::{Diagnosis, Event, FORMAT, Health, NotChecked, Version};
 
-use super::findings::Draft;
-use super::{Analysis, evidence};
-use crate::capability::clipped;
+use super::draft::Draft;
+use super::evidence;
+use super::input::Analysis;
+use crate::budget::clipped;
 
 const MOST_EVENTS: usize = 2_000;
 
@@ -44,7 +45,7 @@ impl Conclusions {
         }
     }
 
-    /// Normal events go first, and of each kind the oldest.
+    /// Drops events beyond the limit: normal ones before others, and older ones before newer.
     fn trim_timeline(&mut self) {
         if self.timeline.len() > MOST_EVENTS {
             let worth = |event: &Event| Reverse((event.kind != "normal", event.time));

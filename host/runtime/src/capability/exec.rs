@@ -1,38 +1,35 @@
-use std::collections::VecDeque;
+//! Implements the WIT interface `exec`, which runs commands on nodes.
+
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
-use gather_bundle::JobKey;
+use gather_bundle::{JobKey, Request};
+use gather_cluster::gpu::ways::DriverAccess;
 use gather_cluster::{Failure, Kind, Step, Word};
-use gather_policy::{Argument, Command, shell_line};
+use gather_policy::{Argument, Command, Placed, shell_line};
 use wasmtime::Result;
 use wasmtime::component::Resource;
 
-use super::wit::exec as wit;
+use super::bindings::wit::exec as wit;
+use super::resources::Batch;
 use crate::budget;
 use crate::context::{Context, denied};
 use crate::guest::Guest;
-use crate::work::busy::Gate;
-use crate::work::command::{Group, Order};
+use crate::work::command::{Group, QueuedCommand};
 use crate::work::job::Job;
 use crate::work::route;
 use crate::work::sink::Sink;
 
 const COPY_TIMEOUT: Duration = Duration::from_secs(600);
-/// The whole batch travels in one URL.
+/// A batch is sent in the URL of an exec request, which cannot be long.
 const MAX_COMMANDS: usize = 64;
 
-pub struct Batch {
-    node: String,
-    only_in: Option<String>,
-    groups: Vec<Group>,
-    held_back: Arc<AtomicBool>,
-}
-
-/// What the manifest allows, before a route has been followed.
+/// A command or copy that the manifest allows, for which no container has been chosen yet.
 struct Allowed {
-    route: String,
+    /// The name of its place or route.
+    destination: String,
+    access: DriverAccess,
     step: Step,
     is_copy: bool,
 }
@@ -62,7 +59,11 @@ fn allow_command(
         intrusive: command.intrusive,
     };
     Ok(Allowed {
-        route: command.route.to_string(),
+        destination: command.destination().to_owned(),
+        access: DriverAccess {
+            infiniband: command.infiniband,
+            intrusive: command.intrusive,
+        },
         step,
         is_copy: false,
     })
@@ -76,7 +77,8 @@ fn allow_copy(context: &Context, route: String, path: String) -> Result<Allowed,
         ..Step::default()
     };
     Ok(Allowed {
-        route,
+        destination: route,
+        access: DriverAccess::default(),
         step,
         is_copy: true,
     })
@@ -86,23 +88,27 @@ impl Guest {
     fn add_to_batch(
         &mut self,
         handle: &Resource<Batch>,
-        request: String,
+        request: Request,
         allowed: Result<Allowed, Failure>,
         into: Resource<Sink>,
     ) -> Result<Resource<Job>> {
         let batch = self.table.get(handle)?;
-        let commands: usize = batch.groups.iter().map(|group| group.orders.len()).sum();
+        let commands: usize = batch.groups.iter().map(|group| group.commands.len()).sum();
         budget::within(commands < MAX_COMMANDS, || {
             format!("it put more than {MAX_COMMANDS} commands in a batch")
         })?;
         let (node, only_in) = (batch.node.clone(), batch.only_in.clone());
         let routed = self.ask(async |context| {
             let mut allowed = allowed?;
-            let way = route::find(context, &allowed.route, &node, only_in.as_deref()).await?;
-            allowed.step.prefix = way.prefix.clone();
-            Ok((allowed, way))
+            let (name, only_in) = (&allowed.destination, only_in.as_deref());
+            let entrance = route::find(context, name, &node, only_in, allowed.access).await?;
+            allowed.step.prefix = entrance.prefix.clone();
+            Ok((allowed, entrance))
         });
-        let place = routed.as_ref().ok().map(|(_, way)| &way.container);
+        let place = routed
+            .as_ref()
+            .ok()
+            .map(|(_, entrance)| &entrance.container);
         let words = routed
             .as_ref()
             .ok()
@@ -111,15 +117,15 @@ impl Guest {
             pod: place.map(|place| place.pod.clone()),
             container: place.map(|place| place.container.clone()),
             command: words.map(|words| shell_line(words.iter().map(String::as_str))),
-            ..self.key(budget::short(request)?)
+            ..self.key(request)
         };
         let node = Some(node).filter(|node| gather_policy::is_object_name(node));
         let (mut job, task) = self.new_job(key, node, Some(into))?;
-        let Some((task, (allowed, way))) = task.admit_live(routed) else {
+        let Some((task, (allowed, entrance))) = task.admit_live(routed) else {
             return Ok(self.table.push(job)?);
         };
 
-        let order = Order {
+        let queued = QueuedCommand {
             task,
             step: allowed.step,
             is_copy: allowed.is_copy,
@@ -130,15 +136,12 @@ impl Guest {
         match batch
             .groups
             .iter_mut()
-            .find(|g| g.container == way.container)
+            .find(|g| g.container == entrance.container)
         {
-            Some(group) => group.orders.push_back(order),
-            None => batch.groups.push(Group {
-                context: self.context.clone(),
-                container: way.container,
-                orders: VecDeque::from([order]),
-                waiting: Default::default(),
-            }),
+            Some(group) => group.commands.push_back(queued),
+            None => batch
+                .groups
+                .push(Group::new(self.context.clone(), entrance.container, queued)),
         }
         Ok(self.table.push(job)?)
     }
@@ -146,17 +149,16 @@ impl Guest {
     fn start_group(&mut self, mut group: Group) {
         let mut turn = None;
         if group.has(|step| step.intrusive) {
-            let node = &group.container.node;
-            match self.ask(async |context| Gate::of(context).await.enqueue(node)) {
+            match self.ask(async |_| group.join_busy_queue().await) {
                 Ok(place) => turn = Some(place),
                 Err(reason) => {
-                    for order in group.withdraw(|step| step.intrusive) {
-                        order.task.finish_now(Err(reason.clone()).into());
+                    for queued in group.withdraw(|step| step.intrusive) {
+                        queued.task.finish_now(Err(reason.clone()).into());
                     }
                 }
             }
         }
-        group.orders.shrink_to_fit();
+        group.commands.shrink_to_fit();
         self.context.spawn(group.run(turn));
     }
 }
@@ -165,7 +167,7 @@ impl wit::Host for Guest {
     fn nodes(&mut self, route: String) -> Result<Result<Vec<String>, wit::Failure>> {
         let route = budget::short(route)?;
         let nodes = self.ask(async |context| route::nodes(context, &route).await);
-        self.record_answer(format!("find {route} pods"), &nodes)?;
+        self.record_answer(Request::FindPods(route), &nodes)?;
         self.context.has_seen_own_nodes.store(true, Relaxed);
         Ok(nodes.map_err(Into::into))
     }
@@ -181,14 +183,16 @@ impl wit::Host for Guest {
         node: String,
     ) -> Result<Result<wit::Place, wit::Failure>> {
         let route = budget::short(route)?;
-        let way = self.ask(async |context| route::find(context, &route, &node, None).await);
-        Ok(match way {
-            Ok(way) => Ok(wit::Place {
-                pod: way.container.pod,
-                container: way.container.container,
+        let access = DriverAccess::default();
+        let entrance =
+            self.ask(async |context| route::find(context, &route, &node, None, access).await);
+        Ok(match entrance {
+            Ok(entrance) => Ok(wit::Place {
+                pod: entrance.container.pod,
+                container: entrance.container.container,
             }),
             Err(failure) if failure.kind == Kind::Denied => {
-                Err(self.refuse(format!("find a {route} pod"), failure)?.into())
+                Err(self.refuse(Request::FindPod(route), failure)?.into())
             }
             Err(failure) => Err(failure.into()),
         })
@@ -219,10 +223,9 @@ impl wit::HostBatch for Guest {
     ) -> Result<Resource<Job>> {
         let allowed = allow_command(&self.context, &command, &parameters);
         let given: Vec<String> = parameters.iter().map(|(k, v)| format!("{k}={v}")).collect();
-        let words = ["run", &command]
-            .into_iter()
-            .chain(given.iter().map(String::as_str));
-        self.add_to_batch(&batch, shell_line(words), allowed, into)
+        let words = [&command].into_iter().chain(&given).map(String::as_str);
+        let request = Request::Run(budget::short(shell_line(words))?);
+        self.add_to_batch(&batch, request, allowed, into)
     }
 
     fn copy(
@@ -232,7 +235,7 @@ impl wit::HostBatch for Guest {
         path: String,
         into: Resource<Sink>,
     ) -> Result<Resource<Job>> {
-        let request = shell_line(["copy", &path]);
+        let request = Request::Copy(budget::short(shell_line([&*path]))?);
         let allowed = allow_copy(&self.context, route, path);
         self.add_to_batch(&batch, request, allowed, into)
     }
@@ -248,15 +251,5 @@ impl wit::HostBatch for Guest {
     fn drop(&mut self, batch: Resource<Batch>) -> Result<()> {
         self.table.delete(batch)?;
         Ok(())
-    }
-}
-
-impl Drop for Batch {
-    fn drop(&mut self) {
-        self.held_back.store(false, Relaxed);
-        for order in self.groups.drain(..).flat_map(|group| group.orders) {
-            let failure = Kind::Failed.because("the plugin never started it");
-            order.task.finish_now(Err(failure).into());
-        }
     }
 }

@@ -1,32 +1,28 @@
+//! Implements the WIT interface `files`, which writes files into the bundle.
+
 use std::io::Write;
 use std::sync::atomic::Ordering::Relaxed;
 
 use futures::FutureExt;
-use gather_bundle::{Bundle, OutputFile, PathError, Share};
+use gather_bundle::{Bundle, OutputFile, PathError, Request, Share};
 use gather_cluster::{Failure, Kind};
 use wasmtime::Result;
 use wasmtime::component::Resource;
 
-use super::wit::files as wit;
+use super::bindings::wit::files as wit;
+use super::resources::File;
 use crate::budget;
-use crate::choice::Fate;
+use crate::choice::NodeScope;
 use crate::context::{Context, denied};
 use crate::guest::Guest;
 use crate::work::job::{Job, Outcome};
 use crate::work::sink::Sink;
 
-pub enum File {
-    Open(Box<OutputFile>),
-    /// A resumed run already has it, or it is of a node that this run is not about.
-    Kept,
-    Refused(Failure),
-}
-
 fn check_path(context: &Context, path: &str) -> Result<(), Failure> {
     context.manifest.check_write(path).map_err(denied)?;
     match context.run.owner_of(path) {
         Some(owner) if owner != context.name() => {
-            Err(Kind::Denied.because(format!("that file is the plugin {owner}'s")))
+            Err(Kind::Denied.because(format!("that file belongs to the plugin {owner}")))
         }
         _ => Ok(()),
     }
@@ -52,18 +48,18 @@ impl Guest {
                 }
                 File::Open(Box::new(file))
             }
-            Err(failure) => File::Refused(self.refuse(format!("write {path}"), failure)?),
+            Err(failure) => File::Refused(self.refuse(Request::Write(path), failure)?),
         };
         Ok(self.table.push(file)?)
     }
 
-    /// Lets a file share the fate of the node or pod that its plugin says it is about.
-    fn assign_file(&mut self, handle: &Resource<File>, fate: Fate) -> Result<()> {
-        let is_wanted = match fate {
-            Fate::Collected => true,
-            Fate::LeftOut => false,
-            // A plugin that reads only objects runs in no other shard.
-            Fate::InOtherShard => !self.context.manifest.reaches_nodes(),
+    /// Keeps a file only if this run covers the node or pod that the plugin says it is about.
+    fn assign_file(&mut self, handle: &Resource<File>, scope: NodeScope) -> Result<()> {
+        let is_wanted = match scope {
+            NodeScope::Collected => true,
+            NodeScope::NotChosen => false,
+            // A plugin that only reads objects runs in the first shard alone, so it keeps the file.
+            NodeScope::InOtherShard => !self.context.manifest.reaches_nodes(),
         };
         let file = self.table.get_mut(handle)?;
         if let File::Open(open) = file {
@@ -75,9 +71,9 @@ impl Guest {
         Ok(())
     }
 
-    /// After a failed write the file is kept as far as it got, and takes no more.
+    /// Records the failure. The file keeps what was written so far, and ignores further writes.
     fn refuse_file(&mut self, file: &Resource<File>, path: &str, why: Failure) -> Result<()> {
-        let failure = self.refuse(format!("write {path}"), why)?;
+        let failure = self.refuse(Request::Write(path.into()), why)?;
         *self.table.get_mut(file)? = File::Refused(failure);
         Ok(())
     }
@@ -114,7 +110,7 @@ impl wit::HostSink for Guest {
         let written = section.write_all(&bytes).and_then(|()| section.seal());
         section.finish(None, written.is_ok());
         if let Err(error) = written {
-            self.refuse("write a section".into(), error.into())?;
+            self.refuse(Request::WriteSection, error.into())?;
         }
         Ok(())
     }
@@ -135,16 +131,16 @@ impl wit::HostFile for Guest {
     }
 
     fn about_node(&mut self, file: Resource<File>, node: String) -> Result<()> {
-        let fate = self.context.run.options.chosen.of_node(&node);
-        self.assign_file(&file, fate)
+        let scope = self.context.run.options.chosen.of_node(&node);
+        self.assign_file(&file, scope)
     }
 
     fn about_pod(&mut self, file: Resource<File>, pod: String) -> Result<()> {
         let Ok(pod) = self.target_pod(&pod) else {
             return Ok(());
         };
-        let fate = self.context.run.options.chosen.of_pod(&pod);
-        self.assign_file(&file, fate)
+        let scope = self.context.run.options.chosen.of_pod(&pod);
+        self.assign_file(&file, scope)
     }
 
     fn is_kept(&mut self, file: Resource<File>) -> Result<bool> {
@@ -204,7 +200,7 @@ impl wit::HostFile for Guest {
     fn close(&mut self, file: Resource<File>) -> Result<()> {
         self.with_open_file(&file, |file| Ok(file.flush()?))?;
         if let File::Open(file) = self.table.delete(file)? {
-            // The plugin may have made its text from what it has seen, without saying so.
+            // The plugin may have derived the text from this shard's nodes without declaring that.
             if self.context.has_seen_own_nodes.load(Relaxed) {
                 file.learn(Share::PresumedOwn);
             }

@@ -1,23 +1,20 @@
+//! Implements the WIT interface `logs`, which saves containers' logs.
+
 use std::sync::Arc;
 
-use gather_bundle::JobKey;
+use gather_bundle::{JobKey, Request};
 use gather_cluster::{ContainerRef, Failure, Kind, LogRequest, PodSummary, Pods, Query};
 use wasmtime::Result;
 use wasmtime::component::Resource;
 
-use super::wit::logs as wit;
+use super::bindings::wit::logs as wit;
+use super::resources::Log;
 use crate::context::{Context, denied};
 use crate::guest::Guest;
 use crate::work::job::Job;
 use crate::work::sink::Sink;
 use crate::work::{companion, log};
 use crate::{Mode, budget};
-
-pub struct Log {
-    /// Its namespace and node are filled in from the host's own list when it is saved.
-    request: LogRequest,
-    companion: Option<String>,
-}
 
 impl Guest {
     fn companion(&mut self, name: &str) -> Result<Arc<Pods>, Failure> {
@@ -29,7 +26,7 @@ impl Guest {
         self.companions[name].clone()
     }
 
-    /// Finds the changed pods, and puts them in place of those against which logs are checked.
+    /// Finds the pods that have changed, and checks later log requests against their new state.
     fn look_again(&mut self, companion: Option<&str>) -> Result<Pods, Failure> {
         let known = companion.map(|name| self.companion(name)).transpose()?;
         let context = self.context.clone();
@@ -57,8 +54,9 @@ impl Guest {
     fn allowed_pod(&mut self, name: &str, companion: Option<&str>) -> Result<PodSummary, Failure> {
         if let Some(companion) = companion {
             let found = self.companion(companion)?.get(name).cloned();
-            let stranger = || Kind::Denied.because(format!("{name:?} is no pod of {companion}"));
-            return found.ok_or_else(stranger);
+            let not_its_pod =
+                || Kind::Denied.because(format!("{name:?} is not a pod of {companion}"));
+            return found.ok_or_else(not_its_pod);
         }
         let pod = self.target_pod(name)?;
         let allowed = self.context.manifest.check_logs(&pod.name, &pod.labels);
@@ -83,7 +81,7 @@ impl wit::Host for Guest {
     fn companion_pods(&mut self, name: String) -> Result<Result<Vec<wit::Pod>, wit::Failure>> {
         let name = budget::short(name)?;
         let found = self.companion(&name);
-        self.record_answer(format!("find {name} pods"), &found)?;
+        self.record_answer(Request::FindPods(name), &found)?;
         Ok(found.map(|it| self.chosen_pods(&it)).map_err(Into::into))
     }
 
@@ -93,13 +91,12 @@ impl wit::Host for Guest {
     ) -> Result<Result<Vec<wit::Pod>, wit::Failure>> {
         let companion = companion.map(budget::short).transpose()?;
         let found = self.look_again(companion.as_deref());
-        let whose = companion.as_deref().unwrap_or("the target's");
-        self.record_answer(format!("look again at {whose} pods"), &found)?;
+        self.record_answer(Request::LookAgain(companion), &found)?;
         Ok(found.map(|it| self.chosen_pods(&it)).map_err(Into::into))
     }
 }
 
-/// Only the pods whose logs the plugin may read, as it may have no right to list any.
+/// Returns only the pods whose logs the plugin may read, because it may have no right to list pods.
 async fn changed_in_target(context: &Context) -> Result<Pods, Failure> {
     let query = Query::of("pods").within(context.namespace()?);
     let changed = context.changed_pods(query).await?.into_iter();
@@ -153,7 +150,7 @@ impl wit::HostLog for Guest {
         let key = JobKey {
             pod: Some(request.container.pod.clone()),
             container: Some(request.container.container.clone()),
-            ..self.key(request.describe())
+            ..self.key(crate::journal::log_request(&request))
         };
         let node = located
             .as_ref()

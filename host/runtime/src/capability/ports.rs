@@ -1,11 +1,13 @@
+//! Implements the WIT interface `ports`, which fetches pages from pods' ports.
+
 use std::time::Duration;
 
-use gather_bundle::JobKey;
+use gather_bundle::{JobKey, Request};
 use gather_cluster::{ContainerRef, Failure, Kind, PortRequest};
 use wasmtime::Result;
 use wasmtime::component::Resource;
 
-use super::wit::ports as wit;
+use super::bindings::wit::ports as wit;
 use crate::budget;
 use crate::context::{Context, denied};
 use crate::guest::Guest;
@@ -35,7 +37,7 @@ async fn allow(
     })
 }
 
-/// Go's servers take `seconds=N` to answer, which is no sign of a hang.
+/// Returns the path's `seconds=N`. A Go server profiles for that long before it answers.
 fn time_asked_for(path: &str) -> Duration {
     let mut pairs = path.split(['?', '&']).skip(1);
     let seconds = pairs.find_map(|pair| pair.strip_prefix("seconds=")?.parse::<u32>().ok());
@@ -51,7 +53,11 @@ impl wit::Host for Guest {
         into: Resource<Sink>,
     ) -> Result<Resource<Job>> {
         let (pod, path) = (budget::short(pod)?, budget::short(path)?);
-        let request = format!("http {pod}:{port}{path}");
+        let request = Request::Http {
+            pod: pod.clone(),
+            port,
+            path: path.clone(),
+        };
         let allowed = self.ask(async |context| allow(context, &pod, port, path).await);
         let key = JobKey {
             pod: Some(pod),

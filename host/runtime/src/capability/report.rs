@@ -1,11 +1,12 @@
-use gather_bundle::JobRecord;
+//! Implements the WIT interface `report`, which gives a guest its settings and takes its messages.
+
+use gather_bundle::{JobOutcome, JobRecord, Request};
 use wasmtime::Result;
 
-use super::clipped;
-use super::wit::report as wit;
+use super::bindings::wit::report as wit;
+use crate::Mode;
+use crate::budget::{self, clipped};
 use crate::guest::Guest;
-use crate::replay::CLOCK;
-use crate::{Mode, budget, lock};
 
 impl Guest {
     fn count_report(&mut self, node: Option<String>) -> Result<Option<String>> {
@@ -27,7 +28,7 @@ impl wit::Host for Guest {
     }
 
     fn now(&mut self) -> Result<i64> {
-        let (run, key) = (&self.context.run, self.key(CLOCK.to_owned()));
+        let (run, key) = (&self.context.run, self.key(Request::ReadClock));
         let first_reading = self.clock.get_or_insert_with(|| {
             let replayed = match &run.options.mode {
                 Mode::Replay(replay) => replay.clock(&key.plugin),
@@ -37,7 +38,7 @@ impl wit::Host for Guest {
             run.bundle.record_job(JobRecord {
                 key,
                 time: format!("{time:.3}"),
-                outcome: "ok".to_owned(),
+                outcome: JobOutcome::Ok,
                 ..JobRecord::default()
             });
             time.as_second()
@@ -51,7 +52,7 @@ impl wit::Host for Guest {
 
     fn progress(&mut self, text: String) -> Result<()> {
         let text = self.context.run.bundle.redact(clipped(&text));
-        *lock(&self.context.progress.status) = text.into_owned();
+        *self.context.progress.status.lock() = text.into_owned();
         Ok(())
     }
 

@@ -1,15 +1,16 @@
 //! Finds the objects of a query in a recording.
 
-use gather_bundle::JobKey;
-use gather_bundle::stored::Recorded;
+use gather_bundle::{JobKey, Output, Recorded};
 use gather_cluster::{Failure, Kind, Query};
-use gather_policy::Selector;
+use gather_kube::{LabelSelector, object};
 use serde_json::Value;
 
-use super::{Replay, result_of};
+use super::answers::{Replay, result_of};
+use crate::journal;
 
 impl Replay {
-    /// A name or a label selector that was not asked for then is applied to the whole list.
+    /// Answers a query. If the recorded run did not ask for this name or label selector, it is
+    /// applied to the whole list.
     pub fn objects(&self, query: &Query) -> Result<Vec<Value>, Failure> {
         if let Some(objects) = self.recorded_objects(query) {
             return objects;
@@ -23,33 +24,30 @@ impl Replay {
             .recorded_objects(&whole)
             .ok_or_else(Failure::unrecorded)??;
         if let Some(name) = &query.name {
-            objects.retain(|object| object["metadata"]["name"] == **name);
+            objects.retain(|it| object::name(it) == name.as_str());
             if objects.is_empty() {
                 return Err(Kind::Absent.because(format!("{} {name:?} not found", query.resource)));
             }
         } else {
-            let selector = Selector::try_from(query.labels.clone());
-            let selector = selector.map_err(|fault| Kind::Failed.because(fault))?;
-            objects.retain(|object| {
-                let labels = serde_json::from_value(object["metadata"]["labels"].clone());
-                selector.matches(&labels.unwrap_or_default())
-            });
+            let selector = LabelSelector::parse(&query.labels);
+            let selector = selector.map_err(|fault| Kind::Failed.because(fault.to_string()))?;
+            objects.retain(|it| selector.matches_object(it));
         }
         Ok(objects)
     }
 
     fn recorded_objects(&self, query: &Query) -> Option<Result<Vec<Value>, Failure>> {
-        let find = |request: String| {
+        let find = |output| {
             self.find(&JobKey {
-                request,
+                request: journal::object_request(query, output),
                 ..JobKey::default()
             })
         };
-        if let Some(recorded) = find(query.to_string()) {
+        if let Some(recorded) = find(Output::Objects) {
             let lines = |text: String| text.lines().map(|l| Ok(serde_json::from_str(l)?)).collect();
             return Some(self.text_of(recorded).and_then(lines));
         }
-        let yaml = self.text_of(find(format!("{query} -o yaml"))?);
+        let yaml = self.text_of(find(Output::Yaml(None))?);
         Some(yaml.and_then(|yaml| match query.name {
             Some(_) => Ok(vec![from_yaml(&yaml)?]),
             None => items_of(&yaml),
@@ -64,8 +62,8 @@ impl Replay {
     }
 }
 
-/// Item by item, since the parser limits the size of a document. In the host's own YAML only an
-/// item of the list starts a line with a dash.
+/// Parses a list item by item, because the parser limits the size of a document. In the host's own
+/// YAML, only an item of the list starts a line with a dash.
 fn items_of(list: &str) -> Result<Vec<Value>, Failure> {
     let items = list
         .rsplit_once("\nkind: ")

@@ -1,14 +1,15 @@
-//! Tells what a bundle is about from what it has no business publishing.
+//! Decides which objects may be recorded. Nodes and pods that have nothing to do with GPUs are left
+//! out.
 
 use std::collections::{HashMap, HashSet};
 use std::io::Write;
 use std::sync::Arc;
 
 use gather_cluster::{Failure, List, NodeSummary, Query, gpu};
+use gather_kube::Json;
 use serde_json::{Value, json};
 
 use super::outline;
-use crate::lock;
 use crate::run::Run;
 
 /// A namespace and a name.
@@ -17,10 +18,10 @@ type PodId = (String, String);
 pub(super) struct Scope<'a> {
     targets: &'a [String],
     gpu_nodes: HashSet<String>,
-    /// Nodes with neither a GPU nor a pod of a target.
+    /// The nodes that have neither a GPU nor a pod in a target namespace.
     other_nodes: HashSet<String>,
     is_companion: HashMap<PodId, bool>,
-    /// The pods outside the targets that ask for a GPU or run on a GPU node.
+    /// The pods outside the target namespaces that ask for a GPU or run on a GPU node.
     gpu_neighbours: HashSet<PodId>,
 }
 
@@ -35,7 +36,7 @@ impl<'a> Scope<'a> {
             targets: &run.targets,
             gpu_nodes: HashSet::new(),
             other_nodes: HashSet::new(),
-            is_companion: lock(&run.is_companion).clone(),
+            is_companion: run.is_companion.lock().clone(),
             gpu_neighbours: HashSet::new(),
         };
         nodes.for_each(|node| scope.add_node(node));
@@ -53,7 +54,7 @@ impl<'a> Scope<'a> {
 
     fn add_pod(&mut self, pod: &Value) {
         let id = id_of(&pod["metadata"]);
-        let node = pod["spec"]["nodeName"].as_str().unwrap_or_default();
+        let node = pod["spec"]["nodeName"].text();
         if self.targets.contains(&id.0) {
             self.other_nodes.remove(node);
         } else if self.gpu_nodes.contains(node) || gpu::asks_for_gpu(&pod["spec"]) {
@@ -107,6 +108,6 @@ impl<'a> Scope<'a> {
 }
 
 fn id_of(metadata: &Value) -> PodId {
-    let text = |key: &str| metadata[key].as_str().unwrap_or_default().to_owned();
+    let text = |key: &str| metadata[key].text().to_owned();
     (text("namespace"), text("name"))
 }

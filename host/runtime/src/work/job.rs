@@ -6,25 +6,27 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use futures::FutureExt;
 use futures::channel::oneshot;
 use futures::future::Shared;
-use gather_bundle::{JobKey, JobRecord, Share};
+use gather_bundle::{JobKey, JobRecord, Request, Share};
 use gather_cluster::{Failure, Kind};
 
-use crate::choice::{in_other_shard, is_out_of_scope};
+use crate::choice::in_other_shard;
 use crate::context::Context;
-use crate::replay::record;
+use crate::replay::{Replay, record};
 use crate::work::sink::{Capture, Sink};
 use crate::{DRY_RUN, Mode};
 
+/// The guest's handle to a job, with which it waits for the outcome.
 #[derive(Clone)]
 #[allow(unreachable_pub)]
 pub struct Job {
-    pub(crate) request: Arc<str>,
+    pub(crate) request: Arc<Request>,
     pub(crate) is_of_node: bool,
     /// Set while the job is in a batch that the guest has yet to start.
     pub(crate) held_back: Option<Arc<AtomicBool>>,
     outcome: Shared<oneshot::Receiver<Arc<Outcome>>>,
 }
 
+/// The host's side of a job. Finishing it records the outcome and wakes the guest.
 pub(crate) struct Task {
     pub(crate) context: Arc<Context>,
     pub(crate) key: JobKey,
@@ -57,7 +59,9 @@ impl Outcome {
     }
 
     pub(crate) fn is_out_of_scope(&self) -> bool {
-        self.result.as_ref().is_err_and(is_out_of_scope)
+        self.result
+            .as_ref()
+            .is_err_and(|it| it.kind.is_out_of_scope())
     }
 }
 
@@ -69,7 +73,7 @@ impl Job {
         })
     }
 
-    /// Waiting for a job that only the waiter can start would never end.
+    /// Fails if the job's batch has not been started, since the guest would then wait for ever.
     pub(crate) fn check_started(&self) -> wasmtime::Result<()> {
         match self
             .held_back
@@ -92,7 +96,7 @@ impl Task {
         context.progress.started.fetch_add(1, Relaxed);
         let (sender, receiver) = oneshot::channel();
         let job = Job {
-            request: key.request.as_str().into(),
+            request: Arc::new(key.request.clone()),
             is_of_node: node.is_some(),
             held_back: None,
             outcome: receiver.shared(),
@@ -107,7 +111,7 @@ impl Task {
         (job, task)
     }
 
-    /// Gives the task back if there is work to do; else it is finished here.
+    /// Returns the task if there is work to do. Otherwise finishes it and returns `None`.
     pub(crate) fn admit<T>(self, allowed: Result<T, Failure>) -> Option<(Self, T)> {
         let result = match (&self.sink, allowed) {
             (Sink::Refused(failure), _) => Err(failure.clone()),
@@ -130,7 +134,7 @@ impl Task {
         !is_first && self.node.is_none() && file.is_foreign()
     }
 
-    /// What this run works on is its own, whatever the file is called.
+    /// Marks the job's file as this shard's own, whatever the file is called.
     fn claim_sink(&self) {
         match &self.sink {
             Sink::Section(section) => section.learn(Share::Own),
@@ -141,19 +145,33 @@ impl Task {
         }
     }
 
-    /// The same for work that a dry run leaves out and a replay has the answer to.
+    /// Like [`Self::admit`], for work that needs a live cluster. A dry run declines it, and a
+    /// replay answers it from the recording.
     pub(crate) fn admit_live<T>(self, allowed: Result<T, Failure>) -> Option<(Self, T)> {
         let (task, work) = self.admit(allowed)?;
         let context = task.context.clone();
         match &context.run.options.mode {
             Mode::Live => return Some((task, work)),
             Mode::DryRun => task.finish_now(Err(Kind::Declined.because(DRY_RUN)).into()),
-            Mode::Replay(replay) => replay.answer(task),
+            Mode::Replay(replay) => task.replay(replay),
         }
         None
     }
 
-    /// The last job of a file hashes and compresses it, which is no work for an async thread.
+    fn replay(mut self, replay: &Replay) {
+        let context = &self.context;
+        let redacted = context.run.bundle.redact_key(self.key.clone());
+        let version = context.is_built_in.then_some(&*context.manifest.version);
+        let answer = replay.answer(&redacted, &self.key, version, &mut self.sink);
+        self.finish_now(Outcome {
+            exit_code: answer.exit_code,
+            diagnostics: answer.diagnostics,
+            ..answer.result.into()
+        });
+    }
+
+    /// Finishes the task on a blocking thread, because the last job of a file also hashes and
+    /// compresses it.
     pub(crate) async fn finish(self, outcome: impl Into<Outcome>) {
         let outcome = outcome.into();
         let _ = tokio::task::spawn_blocking(|| self.finish_now(outcome)).await;
@@ -166,7 +184,7 @@ impl Task {
         }
     }
 
-    /// With no entry in the journal, where it would hide another shard's after a merge.
+    /// Ends the job without a journal entry, which would hide another shard's entry after a merge.
     fn leave_out(self, outcome: Outcome) {
         if let Sink::Section(section) = self.sink {
             section.learn(Share::Others);
@@ -189,7 +207,7 @@ impl Task {
         if let Err(failure) = &mut outcome.result {
             failure.message = bundle.redact(&failure.message).into_owned();
             if !matches!(self.sink, Sink::Refused(_)) {
-                context.report(&self.key.request, self.node.as_deref(), failure);
+                context.report(&self.key.request.to_string(), self.node.as_deref(), failure);
             }
         }
 
@@ -198,7 +216,7 @@ impl Task {
             key: self.key,
             node: self.node,
             time: bundle.now(),
-            outcome: failure.map_or("ok", |f| f.kind.as_str()).to_owned(),
+            outcome: crate::journal::outcome(failure),
             message: failure.map(|failure| failure.message.clone()),
             exit_code: outcome.exit_code,
             diagnostics: outcome.diagnostics.clone(),

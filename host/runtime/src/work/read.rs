@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 use std::sync::{Arc, OnceLock};
 
+use gather_bundle::{ChosenNames, Output, Request};
 use gather_cluster::{Failure, List, Query};
-use sha2::{Digest, Sha256};
 
 use crate::Options;
 use crate::context::Context;
@@ -28,19 +28,15 @@ pub(crate) enum Format {
 }
 
 impl Selection {
-    /// In the manner of kubectl's arguments. Two requests that print the same read the same.
-    pub(crate) fn describe(&self, format: Format) -> String {
+    pub(crate) fn request(&self, format: Format) -> Request {
+        let chosen = self.only.as_deref().map(ChosenNames::of);
         let output = match format {
-            Format::Objects => return self.query.to_string(),
-            Format::Yaml => "yaml",
-            Format::Table { wide: true } => "wide",
-            Format::Table { wide: false } => "table",
+            Format::Objects => Output::Objects,
+            Format::Yaml => Output::Yaml(chosen),
+            Format::Table { wide: true } => Output::Wide(chosen),
+            Format::Table { wide: false } => Output::Table(chosen),
         };
-        let chosen = self.only.as_ref().map(|names| {
-            let digest = Sha256::digest(format!("{names:?}"));
-            format!(" ({} by name, {})", names.len(), hex::encode(&digest[..4]))
-        });
-        format!("{} -o {output}{}", self.query, chosen.unwrap_or_default())
+        crate::journal::object_request(&self.query, output)
     }
 
     fn keeps(&self, name: &str) -> bool {
@@ -71,7 +67,7 @@ pub(crate) async fn save_yaml(task: Task, selection: Selection) {
         let (list, kept) = selected?;
         let redactions = list.write_yaml(&kept, list_kind(&selection.query, &run.options), sink)?;
         if selection.only.is_none() {
-            crate::lock(&run.printed).insert(selection.query);
+            run.printed.lock().insert(selection.query);
         }
         Ok(redactions)
     })
@@ -81,7 +77,7 @@ pub(crate) async fn save_yaml(task: Task, selection: Selection) {
 fn list_kind(query: &Query, options: &Options) -> Option<&'static str> {
     match (&query.name, query.resource.as_str()) {
         (Some(_), _) => None,
-        // oc reads each events.yaml that it has copied, and panics at any other kind.
+        // oc parses each events.yaml that it has copied, and panics unless it is an EventList.
         (None, "events") if options.is_for_oc => Some("EventList"),
         (None, _) => Some("List"),
     }
@@ -99,7 +95,7 @@ pub(crate) async fn save_table(task: Task, selection: Selection, wide: bool) {
     .await;
 }
 
-/// `write` gives the count of redactions in what it printed.
+/// `write` returns the number of redactions in what it printed.
 async fn print(
     mut task: Task,
     write: impl FnOnce(&mut Sink) -> Result<u64, Failure> + Send + 'static,

@@ -13,16 +13,17 @@ use crate::context::Context;
 // Public only because the generated bindings re-export it.
 #[allow(unreachable_pub)]
 pub enum Sink {
+    /// A part of a file in the bundle.
     Section(Box<Section>),
     Capture(Capture),
-    /// Of a file that a resumed run already has.
+    /// The file is not needed: a resumed run already has it, or its node is out of scope.
     Kept,
-    /// Of a file that the plugin may not write.
+    /// The plugin may not write the file.
     Refused(Failure),
     Nowhere,
 }
 
-/// Bytes for the guest. They count against the plugin for as long as the host holds them.
+/// Output that the guest will read. It counts against the plugin's limit until it is dropped.
 #[derive(Default)]
 #[allow(unreachable_pub)]
 pub struct Capture {
@@ -79,7 +80,8 @@ impl Capture {
         let all = self.of_plugin.fetch_add(bytes.len(), Relaxed) + bytes.len();
         if self.bytes.len() + bytes.len() > CAPTURE_BYTES || all > ALL_CAPTURES_BYTES {
             let (one, all) = (CAPTURE_BYTES >> 20, ALL_CAPTURES_BYTES >> 20);
-            let message = format!("a capture holds {one} MiB, and all of a plugin's {all} MiB");
+            let message =
+                format!("a capture may hold {one} MiB, and a plugin's captures {all} MiB in all");
             return Err(io::Error::new(io::ErrorKind::FileTooLarge, message));
         }
         self.bytes.extend_from_slice(bytes);

@@ -1,18 +1,20 @@
-//! The objects of every YAML file, and of the lists that the host recorded.
+//! Loads the objects of every YAML file, and of the lists that the host recorded.
 
 use std::collections::HashMap;
 use std::io;
 
+use gather_view::Objects;
 use serde_json::{Value, json};
 
-use super::Loader;
 use super::journal::{ListJob, Outcome};
+use super::loader::Loader;
 use crate::coverage::Part;
-use crate::store::{OUTLINE, Scope};
+use crate::scope::Scope;
+use crate::store::OUTLINE;
 
 const POD_OUTLINE: &str = "only a few of this pod's fields were recorded";
 
-/// How the recording of a list differs from the list.
+/// What the host left out when it recorded a list.
 #[derive(Default)]
 struct Abridged {
     outlines: bool,
@@ -20,7 +22,8 @@ struct Abridged {
 }
 
 pub(super) fn load(loader: &mut Loader<'_>, jobs: &[ListJob]) -> io::Result<()> {
-    // A file that several requests fed does not tell which of them gave an object.
+    // If requests for several resources wrote to one file, the resource of an object in it is
+    // unknown.
     let mut resources: HashMap<&str, Option<&str>> = HashMap::new();
     for job in jobs {
         if let Outcome::Yaml { file, .. } = &job.outcome {
@@ -36,7 +39,8 @@ pub(super) fn load(loader: &mut Loader<'_>, jobs: &[ListJob]) -> io::Result<()> 
         }
     }
 
-    // The fullest record of a pod first: that of its namespace, then one with its labels.
+    // The fullest record of a pod must come first: the list of its namespace, then a list by
+    // labels.
     let mut jobs = Vec::from_iter(jobs);
     jobs.sort_by_key(|job| (job.scope.namespace.is_none(), job.scope.labels.is_none()));
     let (mut abridged, mut nodes_left_out) = (Vec::new(), false);
@@ -62,14 +66,14 @@ pub(super) fn load(loader: &mut Loader<'_>, jobs: &[ListJob]) -> io::Result<()> 
 }
 
 fn load_yaml(loader: &mut Loader<'_>, path: &str, resource: Option<&str>) -> io::Result<()> {
-    let objects = match loader.view.objects(path) {
+    let objects = match Objects::open(loader.view, path) {
         Ok(objects) => objects,
         Err(error) => {
             loader.faults.push(format!("{path}: {error}"));
             return Ok(());
         }
     };
-    // Other YAML, such as a program's configuration, is no fault.
+    // Other YAML, such as a program's configuration, is not reported as damaged.
     let (mut fault, mut is_of_objects) = (None, resource.is_some() || !path.contains('/'));
     for object in objects {
         match object {
@@ -93,7 +97,7 @@ fn load_yaml(loader: &mut Loader<'_>, path: &str, resource: Option<&str>) -> io:
 fn load_recorded(loader: &mut Loader<'_>, path: &str, resource: &str) -> io::Result<Abridged> {
     let mut abridged = Abridged::default();
     let mut whole = loader.view.file(path).is_some_and(|file| file.complete);
-    for line in loader.lines(path) {
+    for line in loader.view.trimmed_lines(path) {
         let Ok(mut object @ Value::Object(_)) = serde_json::from_str(&line) else {
             whole = false;
             continue;
@@ -130,7 +134,7 @@ fn note(loader: &mut Loader<'_>, job: &ListJob, abridged: &Abridged) {
             coverage.add(recorded_part(&job.resource, job.scope.clone(), abridged));
         }
         Outcome::Yaml { file, .. } | Outcome::Recorded { file } => {
-            coverage.add(Part::Some(format!("those in {file}")));
+            coverage.add(Part::Partial(format!("those in {file}")));
         }
         Outcome::NoSuchKind => coverage.absent = true,
         Outcome::NoSuchObject => {}
@@ -138,7 +142,7 @@ fn note(loader: &mut Loader<'_>, job: &ListJob, abridged: &Abridged) {
     }
 }
 
-/// The recording leaves out nodes that are not the bundle's business, and all that is theirs.
+/// Describes what a recorded list covers. It leaves out unrelated nodes and everything about them.
 fn recorded_part(resource: &str, scope: Scope, abridged: &Abridged) -> Part {
     let words = match (resource, scope.namespace.as_deref()) {
         ("pods", namespace) if abridged.outlines || namespace.is_none() => {

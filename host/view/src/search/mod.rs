@@ -1,36 +1,34 @@
 //! Looks for many regular expressions in one pass.
 //!
-//! One automaton finds a literal of any pattern, and only the lines in which it does meet that
-//! pattern's regular expression. Files are shared out among the cores.
+//! A prefilter searches for one literal from each pattern, and a pattern's regular expression runs
+//! only on the lines that have its literal. The files are divided among the cores.
 
 mod hits;
 mod literals;
 mod patterns;
+mod prefilter;
 mod prefix;
 mod scan;
-mod sieve;
 
 use std::io;
 use std::num::NonZero;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::thread;
 
+use gather_bundle::View;
+
 pub use hits::Hit;
 pub use patterns::Patterns;
+use prefilter::Prefilter;
+pub use scan::KeepGoing;
 use scan::{BLOCK_BYTES, Scan};
-use sieve::Sieve;
 
-use crate::View;
-
-/// No further file is begun once the hits of a batch take this much.
+/// A batch starts no further file once its hits take this much memory.
 const BATCH_BYTES: usize = 8 << 20;
-
-/// Asked often; a search ends soon after it says no.
-pub type GoesOn<'a> = dyn Fn() -> bool + Sync + 'a;
 
 pub struct Search {
     patterns: Patterns,
-    sieve: Sieve,
+    prefilter: Prefilter,
     paths: Vec<String>,
     done: usize,
     threads: usize,
@@ -38,16 +36,16 @@ pub struct Search {
 
 pub struct FileHits {
     pub path: String,
-    /// In the order of their first lines.
+    /// The hits, in the order of their first lines.
     pub hits: Vec<Hit>,
-    /// Why the rest of the file was not searched.
+    /// The error that kept the rest of the file from being searched.
     pub failure: Option<io::Error>,
 }
 
 impl Search {
     pub fn new(patterns: Patterns, paths: Vec<String>) -> Result<Self, String> {
         Ok(Self {
-            sieve: Sieve::of(&patterns)?,
+            prefilter: Prefilter::of(&patterns)?,
             patterns,
             paths,
             done: 0,
@@ -55,17 +53,19 @@ impl Search {
         })
     }
 
-    /// The next files that have hits or failed, in the order given. None are left if it is empty.
-    pub fn next_batch(&mut self, view: &View, goes_on: &GoesOn<'_>) -> Vec<FileHits> {
+    /// Continues the search, and returns the next files that have hits or failed, in the order
+    /// given. An empty batch means that the search is over.
+    pub fn next_batch(&mut self, view: &View, keep_going: &KeepGoing<'_>) -> Vec<FileHits> {
         let (next, bytes) = (AtomicUsize::new(self.done), AtomicUsize::new(0));
         let work = || {
             let (mut block, mut results) = (vec![0; BLOCK_BYTES], Vec::new());
-            while bytes.load(Relaxed) < BATCH_BYTES && goes_on() {
+            while bytes.load(Relaxed) < BATCH_BYTES && keep_going() {
                 let position = next.fetch_add(1, Relaxed);
                 let Some(path) = self.paths.get(position) else {
                     break;
                 };
-                let Some(mut scan) = Scan::new(&self.patterns, &self.sieve, path, goes_on) else {
+                let Some(mut scan) = Scan::new(&self.patterns, &self.prefilter, path, keep_going)
+                else {
                     continue;
                 };
                 let text = view.read(path);

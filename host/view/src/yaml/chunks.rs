@@ -1,10 +1,11 @@
-//! Cuts kubectl's YAML into the items of its lists, by indentation alone.
+//! Splits kubectl's YAML into the items of its lists, by indentation alone.
 //!
-//! Memory is then that of one item, and an item that is damaged costs no other.
+//! Only one item is then in memory at a time, and a damaged item does not affect the others.
 
 use std::io::{self, ErrorKind};
 
-use crate::decode::Text;
+use gather_bundle::Text;
+
 use crate::lines::{read_clipped, without_ending};
 
 /// The API server takes no object of more than 3 MiB; this leaves room for a list in JSON.
@@ -12,14 +13,14 @@ const MAX_CHUNK_BYTES: usize = 16 << 20;
 
 pub(super) struct Chunk {
     pub(super) line: u32,
-    /// An item's dash is blanked, which makes it a document of its own.
+    /// The item's text with a space in place of its dash, which makes it a document of its own.
     pub(super) text: String,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Place {
+enum Position {
     Document,
-    /// Under `items:`, with the column of the dashes once one has been seen.
+    /// Inside `items:`. Holds the column of the dashes once one has been seen.
     Items(Option<usize>),
     AfterItems,
 }
@@ -28,9 +29,10 @@ pub(super) struct Chunks {
     input: Text,
     buffer: Vec<u8>,
     number: u32,
-    place: Place,
+    position: Position,
     open: Option<(u32, Vec<u8>)>,
-    /// kubectl begins a list with `apiVersion`, and gives its `kind` after the items.
+    /// Whether `apiVersion` was seen. kubectl then prints `kind` after the items, unless the file
+    /// is cut short.
     awaits_kind: bool,
     has_kind: bool,
     pub(super) saw_list: bool,
@@ -42,7 +44,7 @@ impl Chunks {
             input,
             buffer: Vec::new(),
             number: 0,
-            place: Place::Document,
+            position: Position::Document,
             open: None,
             awaits_kind: false,
             has_kind: false,
@@ -58,14 +60,15 @@ impl Chunks {
             }
         }
         let last = self.close();
-        let is_cut = matches!(self.place, Place::Items(_)) && self.awaits_kind && !self.has_kind;
+        let is_cut =
+            matches!(self.position, Position::Items(_)) && self.awaits_kind && !self.has_kind;
         match last.is_none() && is_cut {
             true => Err(io::Error::new(ErrorKind::InvalidData, "it is cut short")),
             false => Ok(last),
         }
     }
 
-    /// Gives the chunk that the line in the buffer ends, if it does.
+    /// Processes the line in the buffer, and returns the chunk that it ends, if any.
     fn take_line(&mut self) -> io::Result<Option<Chunk>> {
         let line = without_ending(&self.buffer);
         let indent = line.iter().take_while(|&&byte| byte == b' ').count();
@@ -77,25 +80,26 @@ impl Chunks {
         self.awaits_kind |= is_top && content.starts_with(b"apiVersion:");
 
         let mut ended = None;
-        match self.place {
+        match self.position {
             _ if is_top && content == b"---" => {
-                (self.place, self.awaits_kind, self.has_kind) = (Place::Document, false, false);
+                (self.position, self.awaits_kind, self.has_kind) =
+                    (Position::Document, false, false);
                 return Ok(self.close());
             }
-            Place::Document if is_top && matches!(content, b"items:" | b"items: []") => {
-                (self.place, self.open, self.saw_list) = (Place::Items(None), None, true);
+            Position::Document if is_top && matches!(content, b"items:" | b"items: []") => {
+                (self.position, self.open, self.saw_list) = (Position::Items(None), None, true);
             }
-            Place::Document if !is_blank && self.open.is_none() => self.begin(),
-            Place::Items(column) if is_dash && column.is_none_or(|column| column == indent) => {
-                self.place = Place::Items(Some(indent));
+            Position::Document if !is_blank && self.open.is_none() => self.begin(),
+            Position::Items(column) if is_dash && column.is_none_or(|column| column == indent) => {
+                self.position = Position::Items(Some(indent));
                 self.buffer[indent] = b' ';
                 ended = self.close();
                 self.begin();
             }
-            Place::Items(_) if is_top => {
-                // Anything else at the margin is a warning that kubectl printed in between.
+            Position::Items(_) if is_top => {
+                // Any other unindented line is a warning that kubectl printed in between.
                 if content.starts_with(b"kind:") || content.starts_with(b"metadata:") {
-                    self.place = Place::AfterItems;
+                    self.position = Position::AfterItems;
                     ended = self.close();
                 }
                 return Ok(ended);

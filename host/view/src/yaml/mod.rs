@@ -1,4 +1,4 @@
-//! The Kubernetes objects in a YAML file, one at a time.
+//! Reads the Kubernetes objects in a YAML file, one at a time.
 
 mod chunks;
 mod keep;
@@ -6,17 +6,18 @@ mod parse;
 
 use std::io::{self, ErrorKind};
 
+use gather_bundle::View;
 use serde_json::Value;
 
-use crate::decode::Text;
 use chunks::{Chunk, Chunks};
 use keep::Keep;
 use parse::Document;
 
-/// Gives each object with the line on which it starts.
+/// An iterator over objects, each with the line on which it starts.
 ///
-/// After an error for one damaged item the others follow. A file that is empty, or holds kubectl's
-/// complaint, gives an error: it does not show that there are no such objects.
+/// A damaged item gives an error, and the other items still follow. A file that is empty or holds
+/// an error message from kubectl gives an error too, because it does not show that there are no
+/// such objects.
 pub struct Objects {
     chunks: Chunks,
     keep: Keep,
@@ -25,13 +26,14 @@ pub struct Objects {
 }
 
 impl Objects {
-    pub(crate) fn new(text: Text) -> Self {
-        Self {
-            chunks: Chunks::new(text),
+    /// Opens a file that holds a YAML list, or a single object.
+    pub fn open(view: &View, path: &str) -> io::Result<Self> {
+        Ok(Self {
+            chunks: Chunks::new(view.read(path)?),
             keep: Keep::All,
             saw_chunk: false,
             has_ended: false,
-        }
+        })
     }
 
     /// From now on, keeps only what these JSON pointers lead to. `*` is every item of an array.
@@ -39,8 +41,9 @@ impl Objects {
         self.keep = Keep::of(pointers);
     }
 
-    /// For each start line of an object and JSON pointer, the line of as much of the pointer as
-    /// exists. `fields` must be sorted by line.
+    /// Returns the line of each field, given as the start line of its object and a JSON pointer. If
+    /// the field is missing, the result is the line of its nearest parent. `fields` must be sorted
+    /// by line.
     pub fn field_lines(mut self, fields: &[(u32, &str)]) -> Vec<u32> {
         let mut current: Option<Chunk> = None;
         let line_of = |&(start, pointer): &(u32, &str)| {

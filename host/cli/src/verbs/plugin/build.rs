@@ -1,4 +1,4 @@
-//! `gather plugin build`: from a plugin's folder to one file with the manifest inside.
+//! `gather plugin build`: turns a plugin's folder into one file with the manifest inside.
 
 use std::path::{Path, PathBuf};
 use std::{env, fs};
@@ -59,13 +59,13 @@ fn compile(folder: &Path, locked: bool) -> Result<Vec<u8>> {
     let target_dir = chosen.map_or_else(|| folder.join("target"), PathBuf::from);
     let options = Options {
         locked,
-        attended: true,
+        interactive: true,
     };
     let mut built = build_plugins_with(&[folder.to_owned()], &target_dir.join("guests"), options)?;
     Ok(built.remove(0).bytes)
 }
 
-/// An earlier manifest is dropped, so attaching twice gives the same file.
+/// Reads a component and removes any manifest, so that attaching one twice gives the same file.
 fn bare_component(path: &Path) -> Result<Vec<u8>> {
     let shown = path.display();
     let bytes = fs::read(path).map_err(|error| anyhow!("cannot read {shown}: {error}"))?;

@@ -1,8 +1,11 @@
-//! Secrets that are known by their own form, or by the text around them.
+//! Finds secrets by shape: a regex for the secret's own form or for the text around it.
+//!
+//! Each of the files for URLs, HTTP, tokens, commands and booting has a table of shapes.
 
 mod boot;
 mod commands;
 mod http;
+mod shape;
 mod tokens;
 mod urls;
 
@@ -11,25 +14,11 @@ use std::sync::OnceLock;
 use regex::bytes::{Regex, RegexBuilder};
 
 use super::extent;
-use super::names::Kind;
-use super::values::is_secret;
 use crate::edit::Edit;
 use crate::text::{after_escape, starts_word};
+use shape::Shape;
 
-/// Judges a candidate, given the rest of the line after it.
-type Check = fn(secret: &[u8], rest: &[u8]) -> bool;
-
-pub(super) struct Shape {
-    /// Lower-case literals, one of which is in every match. A shape without any is looked for in
-    /// lines that have a long run of letters and digits.
-    pub(super) triggers: &'static [&'static str],
-    /// The secret is the first group that took part, or else the whole match. An empty group
-    /// stands for the command's argument that begins there, however that is quoted.
-    pattern: &'static str,
-    check: Check,
-}
-
-/// A shape and its regex, which is compiled when first triggered. For most that is never.
+/// A shape and its regex, which is compiled when it is first triggered. Most never are.
 pub(super) struct Finder {
     pub(super) shape: &'static Shape,
     regex: OnceLock<Regex>,
@@ -66,35 +55,21 @@ impl Finder {
             if secret.is_empty() {
                 secret = extent::argument(line, secret.start);
             }
-            // A prefix in the middle of a word is chance, as in base64 or `task-`.
+            // A token's prefix inside a word is a coincidence, as in base64 or the `sk-` of
+            // `task-`.
             let placed = group.is_some() || is_word_start(line, found.start());
             if placed && (self.shape.check)(&line[secret.clone()], &line[secret.end..]) {
                 from = found.end().max(secret.end);
                 edits.push(Edit::mask(secret));
             } else {
-                // A refused match may have run over a real one.
+                // A rejected match may overlap a real one, so search again from just after its
+                // start.
                 from = secret.start + 1;
             }
         }
     }
 }
 
-const fn shape(triggers: &'static [&'static str], pattern: &'static str, check: Check) -> Shape {
-    Shape {
-        triggers,
-        pattern,
-        check,
-    }
-}
-
 fn is_word_start(line: &[u8], start: usize) -> bool {
     starts_word(line, start) && after_escape(line, start) == start
-}
-
-fn always(_: &[u8], _: &[u8]) -> bool {
-    true
-}
-
-fn is_value(secret: &[u8], _: &[u8]) -> bool {
-    !secret.starts_with(b"-") && is_secret(Kind::Password, secret)
 }

@@ -1,0 +1,120 @@
+//! Walks a `.tar.gz`, or the `.tar` that some browsers make of it.
+
+use std::cell::Cell;
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, ErrorKind, Read};
+use std::path::Path;
+
+use bytesize::ByteSize;
+use flate2::bufread::MultiGzDecoder;
+use tar::EntryType;
+
+use super::entry::{EntryChecker, Kind, Visit};
+use super::error::{Explained, ReadError};
+use super::limits::HEADER_BYTES;
+
+/// `limit` is the most bytes that the archive may unpack to.
+pub(super) fn walk(
+    path: &Path,
+    file: File,
+    limit: u64,
+    visit: &mut Visit<'_>,
+) -> Result<(), ReadError> {
+    let input = open(path, file)?;
+    let allowance = Cell::new(HEADER_BYTES);
+    let explain = |cause: io::Error| match cause.kind() {
+        ErrorKind::UnexpectedEof => ReadError::Truncated(path.into()),
+        ErrorKind::FileTooLarge => ReadError::PastLimit {
+            path: path.into(),
+            what: format!(
+                "a header or padding of more than {}",
+                ByteSize(HEADER_BYTES)
+            ),
+        },
+        _ => ReadError::Damaged {
+            path: path.into(),
+            cause,
+        },
+    };
+    let mut archive = tar::Archive::new(Metered {
+        input,
+        allowance: &allowance,
+        position: 0,
+    });
+    // Reading past the end marker reaches gzip's checksum, and finds any entries hidden there.
+    archive.set_ignore_zeros(true);
+
+    let mut checker = EntryChecker::new(path);
+    for entry in archive.entries().map_err(explain)? {
+        let entry = entry.map_err(explain)?;
+        if entry.raw_file_position().saturating_add(entry.size()) > limit {
+            return Err(ReadError::expands_too_far(path, limit));
+        }
+        allowance.set(entry.size() + HEADER_BYTES);
+
+        let (name, kind) = match entry.header().entry_type() {
+            // This header describes the archive, not a file. It only counts towards the limit.
+            EntryType::XGlobalHeader => (Vec::new(), Kind::Folder),
+            kind => (entry.path_bytes().into_owned(), kind_of(kind)),
+        };
+        let verdict = checker.check(&name, kind)?;
+        if verdict
+            .visit(&mut Explained(entry, explain), visit)?
+            .is_break()
+        {
+            break;
+        }
+    }
+    Ok(())
+}
+
+fn kind_of(kind: EntryType) -> Kind {
+    match kind {
+        EntryType::Regular | EntryType::Continuous => Kind::File,
+        EntryType::Directory => Kind::Folder,
+        EntryType::Link | EntryType::Symlink => Kind::Link,
+        _ => Kind::Special,
+    }
+}
+
+fn open(path: &Path, file: File) -> Result<Box<dyn Read>, ReadError> {
+    let is_tar = |head: &[u8]| head.get(257..262) == Some(b"ustar");
+    let mut file = BufReader::with_capacity(128 << 10, file);
+    let head = file.fill_buf().map_err(ReadError::unreadable(path))?;
+    if is_tar(head) {
+        return Ok(Box::new(file));
+    }
+    if !head.starts_with(&[0x1f, 0x8b]) {
+        return Err(ReadError::UnknownForm(path.into()));
+    }
+    // If unzipping fails here, the walk meets the same failure and explains it.
+    let mut first_block = Vec::new();
+    let unzipped = MultiGzDecoder::new(head)
+        .take(512)
+        .read_to_end(&mut first_block);
+    if unzipped.is_ok() && !is_tar(&first_block) {
+        return Err(ReadError::UnknownForm(path.into()));
+    }
+    let unzipped = BufReader::with_capacity(128 << 10, MultiGzDecoder::new(file));
+    Ok(Box::new(unzipped))
+}
+
+/// Fails if more is read than the walk allows, or if the input ends in the middle of a tar block.
+struct Metered<'a> {
+    input: Box<dyn Read>,
+    allowance: &'a Cell<u64>,
+    position: u64,
+}
+
+impl Read for Metered<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = self.input.read(buffer)? as u64;
+        if count == 0 && !buffer.is_empty() && !self.position.is_multiple_of(512) {
+            return Err(ErrorKind::UnexpectedEof.into());
+        }
+        let left = self.allowance.get().checked_sub(count);
+        self.allowance.set(left.ok_or(ErrorKind::FileTooLarge)?);
+        self.position += count;
+        Ok(count as usize)
+    }
+}
