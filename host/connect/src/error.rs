@@ -129,4 +129,4 @@ impl ConnectError {
 
 /// The advice for the rare keys and ciphers that Go supports and rustls does not.
 pub(crate) const USE_KUBECTL_PROXY: &str =
-    "connect through `kubectl proxy`, as docs/connecting.md shows";
+    "connect through `kubectl proxy`, as docs/collecting.md shows";

@@ -108,7 +108,7 @@ fn certificate_problem(error: &CertificateError) -> (String, &'static str) {
         // This usually means that the cluster was rebuilt, and its new CA has the old one's name.
         CertificateError::BadSignature => (
             "is not signed by a trusted authority, or uses RSA under 2048 bits".into(),
-            "fetch the kubeconfig again, and if only kubectl connects, see docs/connecting.md",
+            "fetch the kubeconfig again, and if only kubectl connects, see docs/collecting.md",
         ),
         CertificateError::UnknownIssuer => (
             "is not signed by a trusted authority".into(),

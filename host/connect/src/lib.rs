@@ -3,7 +3,7 @@
 //! `gather` promises to connect wherever kubectl does, and kube's own configuration code differs
 //! from kubectl in ways that users run into. So this crate follows client-go, and gives kube a
 //! finished HTTP service. Each module says what kube 5.3 does differently. The tests run the real
-//! kubectl on the same files, and the manual lists the differences that remain.
+//! kubectl on the same files, and `docs/collecting.md` lists the differences that remain.
 
 mod connection;
 mod credentials;

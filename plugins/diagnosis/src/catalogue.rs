@@ -9,7 +9,7 @@ use crate::fault::{Severity, Template};
 use crate::input::Kind;
 use crate::layer::Layer;
 
-/// A known failure. `docs/diagnosis.md` explains the fields.
+/// A known failure. `docs/developing.md` explains the fields.
 pub(crate) struct Rule {
     pub(crate) template: Template,
     pub(crate) layer: Layer,

@@ -7,7 +7,7 @@ use crate::format::Kept;
 
 const ALL: u64 = u64::MAX;
 /// The order in which room is given out. In each round, the files of these ranks grow together, up
-/// to this many compressed bytes each. The manual has the same table.
+/// to this many compressed bytes each. `docs/sharing.md` gives the resulting order of cuts.
 const ROUNDS: [(&[Rank], u64); 8] = [
     (&[Core, Sick, Shared], 16 << 10),
     (&[Core], 4 << 20),
