@@ -147,7 +147,9 @@ fn a_policy_still_approves_its_plugin_and_no_more() {
             assert!(said.contains(words), "{words}: {said}");
         }
         release.gather("plugin diff PLUGIN PLUGIN").exits(0);
-        release.gather("plugin diff --policy POLICY PLUGIN").exits(0);
+        release
+            .gather("plugin diff --policy POLICY PLUGIN")
+            .exits(0);
         let rbac = release.gather("rbac --policy POLICY --plugin PLUGIN --only routed");
         assert!(rbac.exits(0).stdout.contains("pods/exec"));
     }

@@ -13,7 +13,6 @@ use std::io;
 use std::path::Path;
 
 use gather_bundle::View;
-use gather_kube::Json;
 use jiff::Timestamp;
 use serde_json::json;
 
