@@ -13,7 +13,7 @@ DIST ?= $(CARGO_TARGET_DIR)/dist
 # shipped, and going from one target to another builds nothing again.
 CARGO_ENV = GATHER_SYSROOT="$$(scripts/sysroot)"
 
-.PHONY: build install dist image sysroot lint test test-install soak bench docs demo help guest-toolchain
+.PHONY: build install dist image sysroot lint test test-fast test-install soak bench docs demo help guest-toolchain
 .NOTPARALLEL:
 
 # Asking for examples selects the features that tests get, without compiling the tests.
@@ -36,7 +36,11 @@ lint: guest-toolchain ## Check formats, lints, licences and the release workflow
 
 test: guest-toolchain ## Run every test; those on a real cluster need Linux and root
 	-@scripts/sysroot --install >/dev/null
-	$(CARGO_ENV) scripts/test $(CARGO_FLAGS)
+	$(CARGO_ENV) scripts/test $(CARGO_FLAGS) -- --include-ignored --skip soak:: --skip cargo_installs
+
+test-fast: guest-toolchain ## Run the tests that need no root and no cluster, and compile no plugin
+	-@scripts/sysroot --install >/dev/null
+	$(CARGO_ENV) scripts/test --fast $(CARGO_FLAGS)
 
 soak: guest-toolchain ## Ten runs on 100 nodes with seeded random faults
 	$(CARGO_ENV) scripts/test $(CARGO_FLAGS) --test blackbox -- --ignored --nocapture soak::
@@ -48,13 +52,13 @@ bench: build ## Measure gather beside its peers; CASES="logs start" chooses, RUN
 	tests/bench/bench "$(GATHER)" --runs $(or $(RUNS),3) $(CASES)
 
 docs: guest-toolchain ## Write the generated pages of docs/, and the chart's RBAC
-	$(CARGO_ENV) WRITE_DOCS=1 cargo test $(CARGO_FLAGS) --test blackbox -- is_fresh
+	$(CARGO_ENV) WRITE_DOCS=1 cargo test $(CARGO_FLAGS) --test blackbox -- --include-ignored is_fresh
 
 demo: build ## Build, start a local cluster, gather from it and show the result
 	tests/demo "$(GATHER)"
 
 help: ## List these targets
-	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "make %-13s %s\n", $$1, $$2 }' Makefile
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-13s %s\n", $$1, $$2 }' Makefile
 
 sysroot:
 	@scripts/sysroot --install >/dev/null

@@ -109,6 +109,7 @@ fn gzip(plain: &[u8]) -> Vec<u8> {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn a_run_writes_the_diagnosis_that_analyzing_its_bundle_gives() {
     let lab = lab!();
     let only = "cluster,nvidiadriver,operand-logs,bug-report,diagnosis";

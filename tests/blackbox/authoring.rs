@@ -102,6 +102,7 @@ fn run_approved(lab: &Lab, plugins: &[PathBuf], arguments: &[&str]) -> Run {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn the_guide_works_word_for_word() {
     let [build, on_cluster, offline, _] = guide_blocks();
     let desk = Desk::new();

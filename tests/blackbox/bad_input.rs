@@ -82,6 +82,7 @@ fn nothing_of_the_users_is_overwritten() {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn a_finished_bundle_is_not_collected_over() {
     let lab = lab!();
     let mut run: Run = gather(&lab, &["--only", "nvidiadriver"]);
@@ -93,6 +94,7 @@ fn a_finished_bundle_is_not_collected_over() {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn no_gpu_operator_or_two_of_them_asks_for_the_namespace() {
     let lab = lab!();
     gather(&lab, &["-n", "gpu-oprator"])

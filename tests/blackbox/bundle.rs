@@ -10,6 +10,7 @@ use crate::support::{GATHER, Run, Said, files_in, gather, gather_as, lab, record
 use crate::world::make_busy;
 
 #[test]
+#[ignore = "needs the lab"]
 fn the_archive_is_the_folder_and_both_are_private() {
     let lab = lab!();
     let run = gather(&lab, &[]);
@@ -49,6 +50,7 @@ fn the_archive_is_the_folder_and_both_are_private() {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn the_manifest_and_the_journal_say_where_each_byte_came_from() {
     let lab = lab!();
     let run = gather(&lab, &["--no-archive"]);
@@ -88,6 +90,7 @@ fn the_manifest_and_the_journal_say_where_each_byte_came_from() {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn the_output_does_not_depend_on_timing() {
     let lab = lab!();
     let arguments = ["--only", "operand-logs,bug-report"];
@@ -106,6 +109,7 @@ fn the_output_does_not_depend_on_timing() {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn a_list_is_fetched_once_and_no_log_that_cannot_exist_is_asked_for() {
     let lab = lab!();
     gather_as(&lab, "flaky", &[]).exits(0);
@@ -125,6 +129,7 @@ fn a_list_is_fetched_once_and_no_log_that_cannot_exist_is_asked_for() {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn the_default_folder_is_new_each_time_or_else_artifact_dir() {
     let lab = lab!();
     let temp = TempDir::new().unwrap();
@@ -148,6 +153,7 @@ fn the_default_folder_is_new_each_time_or_else_artifact_dir() {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn a_terminal_gets_progress_bars() {
     let lab = lab!();
     let run = Run::new();
@@ -172,6 +178,7 @@ fn a_terminal_gets_progress_bars() {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn it_works_with_few_file_descriptors_and_no_path() {
     let lab = lab!();
     let run = Run::new();
@@ -187,6 +194,7 @@ fn it_works_with_few_file_descriptors_and_no_path() {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn a_long_run_says_how_much_remains() {
     let lab = lab!();
     make_busy(&lab, 1..8);

@@ -21,6 +21,7 @@ fn nodes_in(run: &Run) -> Vec<u32> {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn no_file_and_no_request_is_of_a_node_that_was_not_chosen() {
     let lab = lab!();
     let arguments = [
@@ -46,6 +47,7 @@ fn no_file_and_no_request_is_of_a_node_that_was_not_chosen() {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn the_host_holds_any_plugin_to_the_choice() {
     let lab = lab!();
     let permissions = format!(
@@ -65,6 +67,7 @@ fn the_host_holds_any_plugin_to_the_choice() {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn a_file_is_not_left_out_for_what_its_path_looks_like() {
     let lab = lab!();
     let node = json!({"apiVersion": "v1", "kind": "Node", "metadata": {"name": "ubuntu22"}});
@@ -80,6 +83,7 @@ fn a_file_is_not_left_out_for_what_its_path_looks_like() {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn only_keeps_the_diagnosis_unless_it_is_skipped() {
     let lab = lab!();
     let only = ["--only=node-runtime", "--node=gpu-0002"];
@@ -94,6 +98,7 @@ fn only_keeps_the_diagnosis_unless_it_is_skipped() {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn a_sample_takes_sick_nodes_and_then_each_kind_of_hardware() {
     let lab = lab!();
     set_driver_state(&lab, 6, json!({"waiting": {"reason": "CrashLoopBackOff"}}));
@@ -131,6 +136,7 @@ fn a_sample_takes_sick_nodes_and_then_each_kind_of_hardware() {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn a_bad_choice_is_refused_before_any_work() {
     for (flag, value, words) in [
         ("-l", "a in (b", "not a label selector"),
@@ -159,6 +165,7 @@ fn a_bad_choice_is_refused_before_any_work() {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn since_reaches_logs_and_an_empty_one_is_not_taken_for_cut() {
     let lab = lab!();
     let script = "echo early; sleep 2; echo late; exec sleep infinity";

@@ -12,6 +12,7 @@ fn command(name: &str, script: &str, more: &str) -> String {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn a_batch_is_one_exec_with_each_result_apart() {
     let lab = lab!();
     let commands = [
@@ -66,6 +67,7 @@ fn a_batch_is_one_exec_with_each_result_apart() {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn no_zombie_stays_in_a_container_whose_first_process_reaps_none() {
     let lab = lab!();
     let route = DRIVER_ROUTE.replace("nvidia-driver-daemonset", "gpu-feature-discovery");
@@ -83,6 +85,7 @@ fn no_zombie_stays_in_a_container_whose_first_process_reaps_none() {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn a_parameter_is_one_argument_and_stays_text() {
     let lab = lab!();
     let command = "[[command]]\nname = 'echo'\nroute = 'driver'\n\
@@ -94,6 +97,7 @@ fn a_parameter_is_one_argument_and_stays_text() {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn a_prefix_leads_onto_the_node_with_the_folder_in_reach_and_files_can_be_copied() {
     let lab = lab!();
     let manifest = [
@@ -132,6 +136,7 @@ fn a_prefix_leads_onto_the_node_with_the_folder_in_reach_and_files_can_be_copied
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn a_container_without_a_shell_gets_plain_exec_marked_unproven() {
     let lab = lab!();
     let bare = [("main", "rm /usr/bin/sh; exec sleep 999")];
@@ -147,6 +152,7 @@ fn a_container_without_a_shell_gets_plain_exec_marked_unproven() {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn a_capture_is_redacted_and_capped() {
     let lab = lab!();
     let manifest = [

@@ -183,6 +183,7 @@ fn check_cluster_files(oracle: &mut Oracle) {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn cluster_files_on_plain_kubernetes() {
     let lab = lab!();
     make_busy(&lab, 2..4);
@@ -193,6 +194,7 @@ fn cluster_files_on_plain_kubernetes() {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn cluster_files_on_openshift() {
     let lab = lab!();
     lab.openshift(true);
@@ -212,6 +214,7 @@ fn cluster_files_on_openshift() {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn operator_and_operand_files() {
     let lab = lab!();
     let fixtures = concat!(
@@ -261,6 +264,7 @@ fn operator_and_operand_files() {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn files_from_the_nodes() {
     let lab = lab!();
     let mut oracle = Oracle::new(&lab, &["--only", "bug-report,device-usage"]);

@@ -23,6 +23,7 @@ fn verdict(run: &Run) -> Verdict {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn on_the_default_lab_xid_79_is_the_one_alarm() {
     let lab = lab!();
     let run = gather(
@@ -53,6 +54,7 @@ fn on_the_default_lab_xid_79_is_the_one_alarm() {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn healthy_nodes_give_no_warning() {
     let lab = lab!();
     let nodes = ["--node", "gpu-0000", "--node", "gpu-0001"];
@@ -66,6 +68,7 @@ fn healthy_nodes_give_no_warning() {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn a_lab_that_is_broken_in_several_ways_shows_each_once() {
     let lab = lab!();
     let pull =

@@ -34,6 +34,7 @@ pub(crate) fn stuck_on_reports(lab: &Lab, run: &Run, arguments: &[&str]) -> Chil
 const WITH_DIAGNOSIS: &str = "--only=operand-logs,bug-report,node-runtime";
 
 #[test]
+#[ignore = "needs the lab"]
 fn a_signal_or_the_time_limit_still_gives_an_archive_and_clean_nodes() {
     let lab = lab!();
     for name in ["-INT", "-TERM", "-HUP", "none"] {
@@ -69,6 +70,7 @@ fn a_signal_or_the_time_limit_still_gives_an_archive_and_clean_nodes() {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn a_second_signal_leaves_at_once() {
     let lab = lab!();
     let mut run = Run::new();
@@ -114,6 +116,7 @@ fn start_through(lab: &Lab, run: &Run, wrapper: &[&str]) -> Child {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn a_terminal_that_goes_away_still_gives_an_archive() {
     let lab = lab!();
     lab.control(&["set", "report-seconds", "600"]);
@@ -134,6 +137,7 @@ sys.exit(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]))";
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn under_nohup_a_hangup_ends_nothing() {
     let lab = lab!();
     lab.control(&["set", "report-seconds", "2"]);
@@ -144,6 +148,7 @@ fn under_nohup_a_hangup_ends_nothing() {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn the_plugin_timeout_holds_for_a_runs_analyzers() {
     let lab = lab!();
     let run = gather(&lab, &["--only=nvidiadriver", "--plugin-timeout=1us"]);

@@ -65,6 +65,7 @@ fn the_table_of_files_is_fresh() {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn the_table_has_every_file_of_a_whole_run() {
     let lab = lab!();
     lab.openshift(true);

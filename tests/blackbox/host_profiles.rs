@@ -9,6 +9,7 @@ use rustix::process::{Pid, Signal, kill_process};
 use crate::support::{Run, Said, eventually, have, lab, offline, stdout_of};
 
 #[test]
+#[ignore = "needs the lab"]
 fn go_reads_both_profiles_of_a_run_with_our_function_names() {
     let lab = lab!();
     if !have(&["go"]) {
@@ -60,6 +61,7 @@ fn go_reads_both_profiles_of_a_run_with_our_function_names() {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn without_the_flag_nothing_listens() {
     let lab = lab!();
     lab.fault("gpu-0001", "report-hang");

@@ -15,6 +15,7 @@ fn assert_ended_by_itself(run: &Run) {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn five_sick_nodes_of_eight_cost_only_their_own_files() {
     let lab = lab!();
     let faults = ["hang", "refuse", "cut", "smi-hang", "report-fail"];
@@ -49,6 +50,7 @@ fn five_sick_nodes_of_eight_cost_only_their_own_files() {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn a_silent_kubelet_is_given_up_but_a_slow_command_is_not_held_against_its_node() {
     let lab = lab!();
     lab.fault("gpu-0001", "hang");
@@ -73,6 +75,7 @@ fn a_silent_kubelet_is_given_up_but_a_slow_command_is_not_held_against_its_node(
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn a_hung_report_is_kept_and_tried_again_in_safe_mode() {
     let lab = lab!();
     lab.fault("gpu-0006", "report-hang");
@@ -93,6 +96,7 @@ fn a_hung_report_is_kept_and_tried_again_in_safe_mode() {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn passing_api_faults_lose_nothing() {
     let lab = lab!();
     let healthy = gather(&lab, &[]);
@@ -122,6 +126,7 @@ fn passing_api_faults_lose_nothing() {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn retry_after_is_obeyed_and_a_lasting_fault_is_a_gap() {
     let lab = lab!();
     lab.control(&["set", "retry-after", "2"]);
@@ -145,6 +150,7 @@ fn retry_after_is_obeyed_and_a_lasting_fault_is_a_gap() {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn a_pod_that_vanishes_does_no_harm() {
     let lab = lab!();
     let pod = "nvidia-dcgm-exporter-n0007";
@@ -168,6 +174,7 @@ fn a_pod_that_vanishes_does_no_harm() {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn a_node_whose_exec_is_broken_still_gives_its_logs_and_a_short_reason() {
     let lab = lab!();
     lab.fault("gpu-0001", "refuse@/exec/");
@@ -181,6 +188,7 @@ fn a_node_whose_exec_is_broken_still_gives_its_logs_and_a_short_reason() {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn the_first_request_outlasts_passing_faults_too() {
     let lab = lab!();
     lab.api_fault("503:3@/version drop:2@/version");
@@ -189,6 +197,7 @@ fn the_first_request_outlasts_passing_faults_too() {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn an_api_server_that_is_away_for_some_seconds_costs_no_node() {
     let lab = lab!();
     lab.api_fault("503@/log");
@@ -206,6 +215,7 @@ fn an_api_server_that_is_away_for_some_seconds_costs_no_node() {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn a_proxy_that_refuses_websockets_costs_only_commands_and_is_named_once() {
     let lab = lab!();
     let logs = gather(&lab, &["--only=operand-logs"]).complete();

@@ -25,6 +25,7 @@ fn touched(lab: &Lab) -> Vec<String> {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn one_command_touches_a_nodes_gpus_at_a_time_and_idle_nodes_do_not_wait() {
     let lab = lab!();
     lab.control(&["set", "report-seconds", "3"]);
@@ -35,6 +36,7 @@ fn one_command_touches_a_nodes_gpus_at_a_time_and_idle_nodes_do_not_wait() {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn nothing_touches_a_gpu_during_a_change_unless_the_change_has_failed() {
     let lab = lab!();
     let label = |node, label: &str| {
@@ -105,6 +107,7 @@ fn nothing_touches_a_gpu_during_a_change_unless_the_change_has_failed() {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn after_a_process_survives_sigkill_no_more_touch_that_gpu() {
     let lab = lab!();
     if std::path::Path::new("/sys/fs/cgroup/cgroup.controllers").exists() {
@@ -139,6 +142,7 @@ fn after_a_process_survives_sigkill_no_more_touch_that_gpu() {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn on_busy_nodes_four_reports_run_at_once() {
     let lab = lab!();
     make_busy(&lab, 1..8);
@@ -150,6 +154,7 @@ fn on_busy_nodes_four_reports_run_at_once() {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn a_sick_nodes_logs_overtake_the_others() {
     let lab = lab!();
     set_driver_state(&lab, 7, json!({"running": {}}));
@@ -162,6 +167,7 @@ fn a_sick_nodes_logs_overtake_the_others() {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn sick_nodes_come_first() {
     let lab = lab!();
     make_busy(&lab, 1..8);
@@ -181,6 +187,7 @@ fn sick_nodes_come_first() {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn passive_and_no_busy_nodes_leave_reports_out_without_a_gap() {
     let lab = lab!();
     let run = gather(&lab, &[&ON_NODES[..], &["--passive"]].concat());
@@ -194,6 +201,7 @@ fn passive_and_no_busy_nodes_leave_reports_out_without_a_gap() {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn no_report_runs_in_a_container_close_to_its_memory_limit() {
     let lab = lab!();
     unlabel(&lab, &driver_pod(0));
@@ -208,6 +216,7 @@ fn no_report_runs_in_a_container_close_to_its_memory_limit() {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn even_after_sigkill_the_nodes_clean_themselves() {
     let lab = lab!();
     lab.control(&["set", "report-seconds", "600"]);
@@ -220,6 +229,7 @@ fn even_after_sigkill_the_nodes_clean_themselves() {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn what_may_be_left_is_reported_with_its_path_and_resume_removes_it() {
     let lab = lab!();
     lab.fault("gpu-0002", "cut@bug-report refuse@%3Drm&");
@@ -244,6 +254,7 @@ fn what_may_be_left_is_reported_with_its_path_and_resume_removes_it() {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn a_node_whose_state_cannot_be_read_is_left_alone() {
     let lab = lab!();
     lab.api_fault("hang@/nodes/gpu-0001");
@@ -258,6 +269,7 @@ fn a_node_whose_state_cannot_be_read_is_left_alone() {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn the_safe_report_after_a_hang_does_not_wait_for_all_other_nodes() {
     let lab = lab!();
     make_busy(&lab, 1..8);
@@ -280,6 +292,7 @@ fn the_safe_report_after_a_hang_does_not_wait_for_all_other_nodes() {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn the_fabric_is_swept_from_the_drivers_container_only_on_request() {
     let lab = lab!();
     let arguments = ["--only=bug-report", "--node=gpu-0000,gpu-0001"];
@@ -295,6 +308,7 @@ fn the_fabric_is_swept_from_the_drivers_container_only_on_request() {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn ages_go_by_the_api_servers_clock() {
     let lab = lab!();
     lab.api_fault("hour-behind");
@@ -322,6 +336,7 @@ fn ages_go_by_the_api_servers_clock() {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn two_runs_take_turns_on_a_node_and_a_killed_one_leaves_no_lock() {
     let lab = lab!();
     let arguments = [
@@ -354,6 +369,7 @@ fn two_runs_take_turns_on_a_node_and_a_killed_one_leaves_no_lock() {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn a_thousand_replicas_are_counted_and_operands_claims_make_no_node_busy() {
     let lab = lab!();
     for (node, capacity, allocatable) in [(1, "1k", "992"), (2, "1008", "1008"), (3, "1k", "1k")] {

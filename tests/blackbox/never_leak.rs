@@ -23,6 +23,7 @@ pub(crate) fn files_with(run: &Run, word: &str) -> Vec<String> {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn no_secret_survives_and_only_lines_with_secrets_change() {
     let lab = lab!();
     let (plain, redacted) = (gather(&lab, &["--no-redact"]), gather(&lab, &[]));
@@ -81,6 +82,7 @@ fn no_secret_survives_and_only_lines_with_secrets_change() {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn a_tenants_arguments_are_masked_unless_known_to_be_harmless() {
     let lab = lab!();
     let usage = |flags: &[&str]| {
@@ -97,6 +99,7 @@ fn a_tenants_arguments_are_masked_unless_known_to_be_harmless() {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn objects_without_secrets_come_through_unchanged() {
     let lab = lab!();
     let fixtures = concat!(
@@ -114,6 +117,7 @@ fn objects_without_secrets_come_through_unchanged() {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn a_guest_sees_no_secret_and_can_write_none() {
     let lab = lab!();
     let reads = "read = [{ resource = 'pods', scope = 'target' }, { resource = 'configmaps', scope = 'target' }]";
@@ -144,6 +148,7 @@ fn a_guest_sees_no_secret_and_can_write_none() {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn a_site_adds_rules_in_a_file_as_people_save_it() {
     let lab = lab!();
     let run = Run::new();
@@ -162,6 +167,7 @@ fn a_site_adds_rules_in_a_file_as_people_save_it() {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn names_from_the_cluster_neither_collide_nor_steer_the_terminal() {
     let lab = lab!();
     let long = ["a", "b"].map(|end| format!("{}{end}", "long-name.".repeat(25)));
@@ -212,6 +218,7 @@ fn names_from_the_cluster_neither_collide_nor_steer_the_terminal() {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn a_rule_reaches_the_servers_address_but_may_not_hide_whom_to_ask() {
     let lab = lab!();
     let rules = tempfile::NamedTempFile::new().unwrap();

@@ -6,6 +6,7 @@ pub(crate) const DRIVER_LOG: &str = "gpu_operand_pod_nvidia-driver-daemonset-n00
 pub(crate) const REPORT: &str = "nvidia-bug-report_gpu-0003.log.gz";
 
 #[test]
+#[ignore = "needs the lab"]
 fn what_was_cut_is_kept_and_marked() {
     let lab = lab!();
     let healthy = gather(&lab, &[]);
@@ -35,6 +36,7 @@ fn what_was_cut_is_kept_and_marked() {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn a_cut_exec_is_not_believed_when_it_reports_success() {
     let lab = lab!();
     lab.control(&["set", "cut-bytes", "200000"]);
@@ -51,6 +53,7 @@ fn a_cut_exec_is_not_believed_when_it_reports_success() {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn what_was_cut_once_is_fetched_again() {
     let lab = lab!();
     let arguments = ["--only", "bug-report,operand-logs"];
@@ -68,6 +71,7 @@ fn what_was_cut_once_is_fetched_again() {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn an_attempt_that_was_cut_does_not_count_against_the_file_limit() {
     let lab = lab!();
     for (plugin, path) in [("operand-logs", DRIVER_LOG), ("bug-report", REPORT)] {
@@ -89,6 +93,7 @@ fn an_attempt_that_was_cut_does_not_count_against_the_file_limit() {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn a_report_that_was_written_without_gzip_is_kept() {
     let lab = lab!();
     lab.fault("gpu-0003", "no-gzip");

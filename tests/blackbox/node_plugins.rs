@@ -93,6 +93,7 @@ fn execs_on(lab: &Lab, node: u32) -> usize {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn a_healthy_node_gives_every_file_in_few_execs() {
     let lab = lab!();
     let run = gather(&lab, &["--only", "node-runtime,gpu-health,device-usage"]);
@@ -131,6 +132,7 @@ fn a_healthy_node_gives_every_file_in_few_execs() {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn other_runtimes_are_found_and_what_a_node_lacks_is_a_note() {
     let lab = lab!();
     lab.fault("gpu-0001", "other-runtimes");
@@ -187,6 +189,7 @@ fn other_runtimes_are_found_and_what_a_node_lacks_is_a_note() {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn a_sick_node_gives_older_logs_too_and_all_logs_are_bounded() {
     let lab = lab!();
     kubectl(
@@ -222,6 +225,7 @@ fn a_sick_node_gives_older_logs_too_and_all_logs_are_bounded() {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn a_hung_gpu_is_asked_once_and_costs_no_other_file() {
     let lab = lab!();
     lab.fault("gpu-0001", "smi-hang");

@@ -136,6 +136,7 @@ fn a_file_that_is_no_plugin_is_refused_with_the_reason() {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn only_skip_and_set_choose_the_work() {
     let lab = lab!();
     let only = ["--only", "bug-report,cluster", "--only", "nvidiadriver"];
@@ -156,6 +157,7 @@ fn only_skip_and_set_choose_the_work() {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn a_file_replaces_the_default_plugin_of_its_name() {
     let lab = lab!();
     let puppet = Puppet::named("nvidiadriver", "files.write = ['cluster_policy.yaml']");
@@ -167,6 +169,7 @@ fn a_file_replaces_the_default_plugin_of_its_name() {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn a_plugin_with_its_own_target_needs_no_gpu_operator() {
     let lab = lab!();
     hide_the_operator(&lab);

@@ -42,6 +42,7 @@ fn start_operator(lab: &Lab, name: &str, arguments: Value) {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn go_opens_every_profile_after_redaction() {
     let lab = lab!();
     if Command::new("go").arg("version").output().is_err() {
@@ -77,6 +78,7 @@ fn go_opens_every_profile_after_redaction() {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn the_address_is_read_in_every_form_and_a_closed_port_is_a_gap() {
     let lab = lab!();
     let arguments = ["--only", "pprof", "--set", "pprof.cpu-seconds=0"];

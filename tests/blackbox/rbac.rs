@@ -88,6 +88,7 @@ pub(crate) fn granted_by(objects: &[Value]) -> Vec<Access> {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn the_rules_are_enough_and_each_is_needed() {
     let lab = lab!();
     lab.openshift(true);

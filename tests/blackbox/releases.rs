@@ -188,6 +188,7 @@ fn a_plugin_goes_through_a_registry_unchanged() {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn a_plugin_runs_by_its_own_routes_under_its_policy() {
     let lab = lab!();
     crate::support::kubectl(&lab, "delete pod nvidia-driver-daemonset-n0002 --force");

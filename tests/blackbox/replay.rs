@@ -54,6 +54,7 @@ pub(crate) fn assert_same_files(one: &Run, other: &Run) {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn a_replay_gives_the_same_files_and_gaps_with_no_cluster() {
     let lab = lab!();
     lab.openshift(true);
@@ -82,6 +83,7 @@ fn a_replay_gives_the_same_files_and_gaps_with_no_cluster() {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn the_recording_leaves_out_other_peoples_nodes_and_details() {
     let lab = lab!();
     make_busy(&lab, 1..2);
@@ -102,6 +104,7 @@ fn the_recording_leaves_out_other_peoples_nodes_and_details() {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn no_pod_is_named_that_has_no_gpu_and_runs_on_no_gpu_node() {
     let lab = lab!();
     let node = json!({"apiVersion": "v1", "kind": "Node", "metadata": {"name": "cpu-1"}});
@@ -133,6 +136,7 @@ fn no_pod_is_named_that_has_no_gpu_and_runs_on_no_gpu_node() {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn a_new_plugin_gets_what_others_recorded_and_a_gap_for_the_rest() {
     let lab = lab!();
     let manifest = |script: &str| {
@@ -182,6 +186,7 @@ fn the_demos_recorded_bundle_replays_whole() {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn a_dry_run_lists_reads_and_commands_and_runs_nothing() {
     let lab = lab!();
     let run = gather(&lab, &["--dry-run"]);

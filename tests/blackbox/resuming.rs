@@ -10,6 +10,7 @@ use crate::support::{GATHER, Run, Said, eventually, files_in, gather, kubectl, l
 use crate::world::{real_pod, start};
 
 #[test]
+#[ignore = "needs the lab"]
 fn after_sigkill_resume_fetches_only_what_is_missing() {
     let lab = lab!();
     let mut run = Run::new();
@@ -48,6 +49,7 @@ fn after_sigkill_resume_fetches_only_what_is_missing() {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn resume_fills_gaps_and_never_replaces_a_partial_file_with_less() {
     let lab = lab!();
     lab.fault("gpu-0003", "cut");
@@ -72,6 +74,7 @@ fn resume_fills_gaps_and_never_replaces_a_partial_file_with_less() {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn resume_refuses_another_cluster_and_a_change_of_redaction() {
     let lab = lab!();
     let mut run = gather(&lab, &["--only", "nvidiadriver"]);
@@ -87,6 +90,7 @@ fn resume_refuses_another_cluster_and_a_change_of_redaction() {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn after_a_full_disk_the_folder_can_be_resumed() {
     let lab = lab!();
     let mut run = Run::new();
@@ -119,6 +123,7 @@ fn after_a_full_disk_the_folder_can_be_resumed() {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn resume_fetches_the_log_of_a_crash_since_and_keeps_the_reason_of_what_it_leaves() {
     let lab = lab!();
     let script =
@@ -155,6 +160,7 @@ fn resume<'a>(lab: &gather_harness::Lab, run: &'a mut Run, flags: &[&str]) -> &'
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn resume_keeps_the_first_runs_choices_until_a_flag_widens_them() {
     let lab = lab!();
     lab.fault("gpu-0003", "refuse");
@@ -203,6 +209,7 @@ fn resume_keeps_the_first_runs_choices_until_a_flag_widens_them() {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn resume_needs_the_same_site_rules_and_keeps_only_their_digest() {
     let lab = lab!();
     let mut run = Run::new();
@@ -235,6 +242,7 @@ fn resume_needs_the_same_site_rules_and_keeps_only_their_digest() {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn a_journal_without_choices_still_keeps_a_resumed_run_passive_and_on_its_nodes() {
     let lab = lab!();
     let mut run = gather(&lab, &["--only=bug-report", "--passive", "--node=gpu-0003"]);
@@ -252,6 +260,7 @@ fn a_journal_without_choices_still_keeps_a_resumed_run_passive_and_on_its_nodes(
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn resume_tries_the_full_report_after_a_hang() {
     let lab = lab!();
     lab.fault("gpu-0003", "report-hang");

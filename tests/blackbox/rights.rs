@@ -3,6 +3,7 @@
 use crate::support::{NS, gather, gather_as, kubectl, lab};
 
 #[test]
+#[ignore = "needs the lab"]
 fn a_viewer_gets_all_that_is_allowed_and_each_missing_right_once() {
     let lab = lab!();
     let run = gather_as(&lab, "viewer", &[]);
@@ -34,6 +35,7 @@ fn a_viewer_gets_all_that_is_allowed_and_each_missing_right_once() {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn a_user_confined_to_the_namespace_works_with_n() {
     let lab = lab!();
     gather_as(&lab, "confined", &[])
@@ -51,6 +53,7 @@ fn a_user_confined_to_the_namespace_works_with_n() {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn a_kind_that_is_not_installed_is_absent_even_for_a_user_who_could_not_read_it() {
     let lab = lab!();
     kubectl(

@@ -48,6 +48,7 @@ fn all_denied(lab: &Lab, permissions: &str, script: &[&[&str]]) {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn a_plugin_that_crashes_or_runs_wild_costs_only_its_own_files() {
     let lab = lab!();
     for (action, words) in [
@@ -78,6 +79,7 @@ fn a_plugin_that_crashes_or_runs_wild_costs_only_its_own_files() {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn undeclared_reads_are_denied() {
     let lab = lab!();
     let permissions = "read = [{ resource = 'pods', scope = 'target' }, \
@@ -106,6 +108,7 @@ fn undeclared_reads_are_denied() {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn pods_outside_the_target_are_only_summaries() {
     let lab = lab!();
     make_busy(&lab, 1..2);
@@ -124,6 +127,7 @@ fn pods_outside_the_target_are_only_summaries() {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn undeclared_ports_pages_and_companions_are_denied() {
     let lab = lab!();
     let permissions = "companion.gfd.pods = ['app=gpu-feature-discovery']\n\
@@ -159,6 +163,7 @@ fn undeclared_ports_pages_and_companions_are_denied() {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn undeclared_logs_commands_and_copies_are_denied() {
     let lab = lab!();
     let permissions = format!(
@@ -202,6 +207,7 @@ fn undeclared_logs_commands_and_copies_are_denied() {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn writes_stay_inside_the_plugins_own_patterns() {
     let lab = lab!();
     all_denied(
@@ -237,6 +243,7 @@ fn writes_stay_inside_the_plugins_own_patterns() {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn the_limits_on_bytes_hold() {
     let lab = lab!();
     let script: &[&[&str]] = &[&["endless-file", "out/big"]];
@@ -256,6 +263,7 @@ fn the_limits_on_bytes_hold() {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn waiting_for_a_batch_that_was_not_started_ends_the_plugin_not_the_run() {
     let lab = lab!();
     let command = "[[command]]\nname = 'true'\nroute = 'driver'\nargv = ['true']";

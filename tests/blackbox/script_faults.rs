@@ -8,6 +8,7 @@ use crate::world::{driver_pod, real_pod, set_driver_state, start, toolkit_pod, u
 const OPERATOR: &str = "gpu-operator-7d9c6b5f4-x2k8q";
 
 #[test]
+#[ignore = "needs the lab"]
 fn without_an_operator_pod_the_rest_is_collected() {
     let lab = lab!();
     unlabel(&lab, OPERATOR);
@@ -22,6 +23,7 @@ fn without_an_operator_pod_the_rest_is_collected() {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn of_two_operator_pods_the_leader_or_else_the_newest_gets_the_usual_names() {
     let lab = lab!();
     let second = "gpu-operator-second";
@@ -57,6 +59,7 @@ fn of_two_operator_pods_the_leader_or_else_the_newest_gets_the_usual_names() {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn a_crash_log_is_kept_beside_containers_that_have_no_log() {
     let lab = lab!();
     let once = "[ -e /scratch/ran ] && exec sleep 999; touch /scratch/ran; echo it broke; exit 1";
@@ -83,6 +86,7 @@ fn a_crash_log_is_kept_beside_containers_that_have_no_log() {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn a_stale_report_is_never_filed() {
     let lab = lab!();
     let plant = "echo stale | gzip > /tmp/nvidia-bug-report.log.gz";
@@ -100,6 +104,7 @@ fn a_stale_report_is_never_filed() {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn without_the_module_nothing_touches_the_gpu_and_the_report_is_safe() {
     let lab = lab!();
     lab.fault("gpu-0005", "no-module");
@@ -118,6 +123,7 @@ fn without_the_module_nothing_touches_the_gpu_and_the_report_is_safe() {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn a_node_that_cannot_be_entered_has_a_stated_reason() {
     let lab = lab!();
     kubectl(&lab, &format!("delete pod {} --force", driver_pod(1)));
@@ -134,6 +140,7 @@ fn a_node_that_cannot_be_entered_has_a_stated_reason() {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn every_kind_of_driver_pod_is_found_once() {
     let lab = lab!();
     let labels = [
@@ -168,6 +175,7 @@ fn every_kind_of_driver_pod_is_found_once() {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn nfd_pods_are_collected_and_unrelated_ones_only_on_request() {
     let lab = lab!();
     let script = [("main", "echo hello; exec sleep 999")];
@@ -193,6 +201,7 @@ fn nfd_pods_are_collected_and_unrelated_ones_only_on_request() {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn each_gpu_node_appears_once_with_its_exact_labels() {
     let lab = lab!();
     kubectl(
@@ -225,6 +234,7 @@ fn each_gpu_node_appears_once_with_its_exact_labels() {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn a_missing_lsof_does_not_read_as_no_processes() {
     let lab = lab!();
     lab.fault("gpu-0004", "no-lsof smi-fail");

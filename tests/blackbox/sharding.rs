@@ -49,6 +49,7 @@ fn made_up(index: u16, edit: impl FnOnce(&mut Value)) -> Run {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn merged_shards_are_the_bundle_of_an_unsharded_run() {
     let lab = lab!();
     let shards = SHARDS.map(|shard| gather_all(&lab, "admin", &[shard, QUICK]));
@@ -116,6 +117,7 @@ fn merged_shards_are_the_bundle_of_an_unsharded_run() {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn a_missing_shard_is_a_gap_that_a_resumed_run_fills() {
     let lab = lab!();
     let mut shards = [SHARDS[0], SHARDS[2]].map(|shard| gather(&lab, &[shard]));
@@ -138,6 +140,7 @@ fn a_missing_shard_is_a_gap_that_a_resumed_run_fills() {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn a_shard_replays_as_itself() {
     let lab = lab!();
     let shard = gather_all(&lab, "admin", &[SHARDS[1]]);
@@ -148,6 +151,7 @@ fn a_shard_replays_as_itself() {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn a_file_that_names_no_node_loses_nothing() {
     let lab = lab!();
     let command = "[[command]]\nname = 'who'\nroute = 'driver'\nargv = ['sh', '-c', 'echo on ${LAB_NODE:-gpu-0000}']";

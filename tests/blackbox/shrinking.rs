@@ -268,6 +268,7 @@ fn anonymizing_reaches_sick_nodes_cuts_and_findings() {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn a_run_cuts_its_archive_and_keeps_its_folder_whole() {
     let lab = lab!();
     let only = ["--only", "operand-logs,bug-report"];
@@ -301,6 +302,7 @@ fn a_run_cuts_its_archive_and_keeps_its_folder_whole() {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn an_anonymized_run_is_cut_and_its_diagnosis_still_holds() {
     let lab = lab!();
     lab.fault("gpu-0001", "smi-fail");

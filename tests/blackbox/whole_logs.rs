@@ -46,6 +46,7 @@ fn add_virtual_twin(lab: &Lab, real: &str) {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn a_real_cut_of_the_kubelets_connection_loses_no_line() {
     let lab = lab!();
     let script = "i=0; while [ $((i += 1)) -le 150000 ]; do echo line $i; done; sleep infinity";
@@ -78,6 +79,7 @@ fn a_real_cut_of_the_kubelets_connection_loses_no_line() {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn a_lone_cut_at_a_lines_end_or_before_the_first_byte_is_noticed() {
     let lab = lab!();
     let arguments = [LOGS, "--node=gpu-0003"];
@@ -93,6 +95,7 @@ fn a_lone_cut_at_a_lines_end_or_before_the_first_byte_is_noticed() {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn logs_of_unusual_shapes_are_not_taken_for_cut() {
     let lab = lab!();
     let long = "head -c 300000 /dev/zero | tr '\\0' x";
@@ -123,6 +126,7 @@ fn logs_of_unusual_shapes_are_not_taken_for_cut() {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn containers_that_start_or_crash_during_the_run_are_fetched_at_its_end() {
     let lab = lab!();
     start(&lab, &operand("crashing", CRASHES_ON_REQUEST));
@@ -175,6 +179,7 @@ fn containers_that_start_or_crash_during_the_run_are_fetched_at_its_end() {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn a_resumed_run_keeps_the_lines_of_a_container_that_has_since_restarted() {
     let lab = lab!();
     start(&lab, &operand("crashing-n0000", CRASHES_ON_REQUEST));
@@ -205,6 +210,7 @@ fn a_resumed_run_keeps_the_lines_of_a_container_that_has_since_restarted() {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn rotated_logs_come_from_healthy_nodes_and_the_missing_start_is_noted() {
     let lab = lab!();
     let run = gather(&lab, &["--only=node-runtime", "--node=gpu-0001"]);

@@ -13,6 +13,7 @@ fn frozen() -> PathBuf {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn a_plugin_built_for_version_1_0_0_still_runs() {
     let lab = lab!();
     let run = run_approved(&lab, &[frozen()], &["--only", "frozen"]);
@@ -46,6 +47,7 @@ fn the_fixture_is_small_and_names_no_folder_of_its_builder() {
 
 /// Renaming an import to one of equal length gives the guest that another WIT would have given.
 #[test]
+#[ignore = "needs the lab"]
 fn an_import_that_the_host_lacks_stops_only_that_plugin() {
     let newer = "needs a newer gather";
     let cases = [

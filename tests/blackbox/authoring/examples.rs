@@ -73,6 +73,7 @@ fn install_network_operator(lab: &Lab) {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn the_rust_example_collects_where_there_is_no_gpu_operator() {
     let desk = Desk::new();
     std::os::unix::fs::symlink(checkout("examples/network-operator"), desk.path("source")).unwrap();
@@ -100,6 +101,7 @@ fn the_rust_example_collects_where_there_is_no_gpu_operator() {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn the_python_example_collects() {
     let Some(desk) = python_plugin("examples/restarts-python") else {
         return;
@@ -126,6 +128,7 @@ fn the_python_example_collects() {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn wasi_is_inert_and_sleep_ends_at_the_time_limit() {
     let Some(desk) = python_plugin("tests/fixtures/plugins/wasi-probe") else {
         return;

@@ -50,6 +50,7 @@ fn ways_onto(run: &Run, node: u32) -> Vec<String> {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn a_driver_on_the_node_is_reached_through_each_route() {
     let lab = lab!();
     delete(&lab, "nvidia-driver-daemonset", &[1, 2, 3, 4]);
@@ -114,6 +115,7 @@ fn a_driver_on_the_node_is_reached_through_each_route() {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn a_crashing_driver_leaves_the_node_in_reach_and_a_node_with_no_route_says_so() {
     let lab = lab!();
     for (node, faults) in [(1, "no-driver no-module"), (2, "host-driver no-module")] {
@@ -157,6 +159,7 @@ fn a_crashing_driver_leaves_the_node_in_reach_and_a_node_with_no_route_says_so()
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn a_third_partys_commands_reach_both_places_by_either_way() {
     let lab = lab!();
     delete(&lab, "nvidia-driver-daemonset", &[2]);
@@ -200,6 +203,7 @@ fn a_third_partys_commands_reach_both_places_by_either_way() {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn a_prefix_that_fails_is_a_gap_and_not_a_commands_result() {
     let lab = lab!();
     let manifest = "prefix = ['nsenter', '-m/no/such/file', '--']\n\

@@ -58,6 +58,7 @@ logs -l app=nvidia-dcgm-exporter --prefix --tail 2
 logs ds/nvidia-dcgm-exporter --tail 5";
 
 #[test]
+#[ignore = "needs the lab"]
 fn kubectl_prints_of_a_bundle_what_it_printed_of_the_cluster() {
     let lab = lab!();
     plant(&lab);
@@ -126,6 +127,7 @@ fn kubectl_prints_of_a_bundle_what_it_printed_of_the_cluster() {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn what_was_cut_unreachable_or_forbidden_says_so() {
     let lab = lab!();
     lab.control(&["set", "cut-bytes", "700"]);

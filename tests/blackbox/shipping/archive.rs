@@ -25,6 +25,7 @@ fn digest(path: &Path) -> String {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn the_archive_is_signed_described_and_works_on_rhel_8s_glibc_and_under_kubectl() {
     let Some(glibc) = option_env!("GATHER_SYSROOT").filter(|it| !it.is_empty()) else {
         return gather_harness::skip("gather was not linked by `make test`, for RHEL 8");

@@ -74,6 +74,7 @@ fn follow(lab: &Lab, notes: &str) -> Run {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn a_job_an_indexed_job_and_a_cron_job_gather_from_inside() {
     let Some(lab) = lab_with_image(&["helm"]) else {
         return;
@@ -146,6 +147,7 @@ const JOBS: [&str; 4] = [
 ];
 
 #[test]
+#[ignore = "needs the lab"]
 fn a_pod_that_is_tried_again_goes_on_where_the_last_one_stopped() {
     let lab = crate::support::lab!();
     let runs = tempfile::TempDir::new().unwrap();

@@ -87,6 +87,7 @@ fn with_layer(root: &Path, work: &Path, name: &str) -> PathBuf {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn the_real_oc_gathers_with_the_image_and_with_a_sites_layer_on_it() {
     let Some(lab) = lab_with_image(&["oc", "skopeo", "rsync"]) else {
         return;
@@ -134,6 +135,7 @@ fn the_real_oc_gathers_with_the_image_and_with_a_sites_layer_on_it() {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn as_the_must_gather_program_it_reads_ocs_variables() {
     let lab = lab!();
     let start = |variables: &[(&str, &str)], flags: &[&str]| {

@@ -54,6 +54,7 @@ fn objects() -> [Value; 8] {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn dra_is_collected_in_the_versions_and_the_namespace_that_it_has() {
     let lab = lab!();
     let only = ["--only", "dra"];
@@ -149,6 +150,7 @@ fn dra_is_collected_in_the_versions_and_the_namespace_that_it_has() {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn a_tenants_pod_is_not_taken_for_the_driver_or_for_nfd() {
     let lab = lab!();
     let labels = json!({"app.kubernetes.io/name": "nvidia-dra-driver-gpu", "app": "nfd-worker"});
@@ -187,6 +189,7 @@ fn a_tenants_pod_is_not_taken_for_the_driver_or_for_nfd() {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn a_tenants_pod_is_not_taken_for_the_operator() {
     let lab = lab!();
     crate::world::hide_the_operator(&lab);

@@ -25,6 +25,7 @@ fn features(node: &str) -> Value {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn nfd_is_found_in_its_own_namespace_and_in_the_operators() {
     let lab = lab!();
     install_optional_kinds(&lab);

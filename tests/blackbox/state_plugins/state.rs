@@ -80,6 +80,7 @@ fn arrange(lab: &Lab) {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn the_state_is_what_kubectl_shows_without_secrets_or_tenants() {
     let lab = lab!();
     arrange(&lab);
@@ -159,6 +160,7 @@ fn the_state_is_what_kubectl_shows_without_secrets_or_tenants() {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn shared_lists_are_fetched_once_and_a_missing_right_costs_only_its_files() {
     let lab = lab!();
     let plugins = "cluster,operand-logs,operator-state,dra,workloads";

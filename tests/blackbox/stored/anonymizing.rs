@@ -28,6 +28,7 @@ fn assert_anonymized(run: &Run) {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn an_anonymized_run_keeps_the_evidence_and_no_identity() {
     let lab = lab!();
     let mut run = crate::support::gather_all(&lab, "admin", &["--anonymize"]);
@@ -48,6 +49,7 @@ fn an_anonymized_run_keeps_the_evidence_and_no_identity() {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn an_interrupted_run_still_ends_anonymized() {
     let lab = lab!();
     lab.fault("gpu-0001", "report-hang");
@@ -72,6 +74,7 @@ fn an_interrupted_run_still_ends_anonymized() {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn a_killed_run_is_no_bundle_until_it_is_resumed_and_anonymized() {
     let lab = lab!();
     lab.fault("gpu-0001", "report-hang");

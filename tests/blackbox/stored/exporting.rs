@@ -3,6 +3,7 @@
 use super::*;
 
 #[test]
+#[ignore = "needs the lab"]
 fn export_redacts_a_bundle_that_was_collected_without_redaction() {
     let lab = lab!();
     let run = gather(&lab, &["--no-redact"]);

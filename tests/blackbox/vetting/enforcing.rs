@@ -8,6 +8,7 @@ use crate::puppet::Puppet;
 use crate::support::{GATHER, Said, lab, record};
 
 #[test]
+#[ignore = "needs the lab"]
 fn a_call_that_is_declared_but_not_granted_is_denied() {
     let lab = lab!();
     let mut desk = Desk::new();
@@ -43,6 +44,7 @@ fn a_call_that_is_declared_but_not_granted_is_denied() {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn a_default_plugin_that_is_not_pinned_is_left_out_and_the_others_run() {
     let lab = lab!();
     let mut desk = Desk::new();
@@ -64,6 +66,7 @@ fn a_default_plugin_that_is_not_pinned_is_left_out_and_the_others_run() {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn a_plugin_is_read_once_so_what_was_checked_is_what_runs() {
     let lab = lab!();
     let mut desk = Desk::new();
@@ -147,6 +150,7 @@ fn with_no_policy_a_terminal_is_asked() {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn a_refused_analyzer_that_only_did_not_name_is_a_note() {
     let lab = lab!();
     let mut desk = Desk::new();

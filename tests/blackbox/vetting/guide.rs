@@ -17,6 +17,7 @@ fn blocks(language: &str) -> Vec<&'static str> {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn its_commands_run() {
     if !have("minisign", "-v") {
         return;

@@ -27,6 +27,7 @@ fn confined(lab: &Lab) -> Command {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn nothing_that_a_user_gives_widens_the_system_policy() {
     let lab = lab!();
     let mut desk = Desk::new();

@@ -7,9 +7,8 @@ use std::path::PathBuf;
 use std::process::Command;
 use std::{env, iter};
 
-use parking_lot::MutexGuard;
-
 use crate::held::Held;
+use crate::pool::Borrowed;
 use crate::script;
 
 /// These would send a client somewhere other than the lab.
@@ -29,7 +28,7 @@ pub struct Lab {
 
 /// Exclusive use of a lab, released on drop.
 pub(crate) enum Claim {
-    Shared { _turn: MutexGuard<'static, ()> },
+    Shared { _lab: Borrowed },
     Reused { _lock: File },
     Private { _lab: Held },
 }

@@ -11,30 +11,30 @@
 
 mod held;
 mod lab;
+mod pool;
 mod script;
 mod skip;
 
+use std::env;
 use std::fs::File;
 use std::path::PathBuf;
-use std::sync::OnceLock;
-
-use parking_lot::Mutex;
 
 use held::Held;
 use lab::Claim;
 pub use lab::Lab;
+use pool::Borrowed;
 pub use skip::skip;
 
-/// Resets the eight-node lab that this process's tests share, and locks it until the result is
-/// dropped. Returns `None` if the lab cannot run here.
+/// Resets one of the eight-node labs that this process's tests share, and reserves it until the
+/// result is dropped. Returns `None` if the lab cannot run here.
 ///
-/// The lab starts on first use and stops when the process ends. If `GPULAB_REUSE` names the home of
-/// a running lab, that one is used and left running.
+/// Labs start on first use and stop when the process ends. If `GPULAB_REUSE` names the home of a
+/// running lab, tests take turns on that one, and it is left running.
 ///
-/// A test that calls this while it still holds the lab deadlocks.
+/// A test that calls this while it still holds a lab can deadlock.
 pub fn lab() -> Option<Lab> {
     skip::unless_lab_can_run()?;
-    let lab = match std::env::var_os("GPULAB_REUSE").filter(|home| !home.is_empty()) {
+    let lab = match env::var_os("GPULAB_REUSE").filter(|home| !home.is_empty()) {
         Some(home) => reused(home.into()),
         None => shared(),
     };
@@ -49,23 +49,24 @@ pub fn lab_with(up_arguments: &[&str]) -> Option<Lab> {
     Some(Lab::new(held.home().into(), Claim::Private { _lab: held }))
 }
 
-/// Returns the path of the lab's `kubectl`, installing it if needed. This starts no cluster.
+/// Returns the path of the `kubectl` that `scripts/test` installs, which needs no root and no lab.
+///
+/// Tests compare its output byte for byte, so one of another version on `PATH` would not do.
 pub fn kubectl_path() -> Option<PathBuf> {
-    skip::unless_lab_can_run()?;
-    Some(script::kubectl().into())
+    let cache = env::var_os("XDG_CACHE_HOME").map(PathBuf::from);
+    let cache = cache.or_else(|| Some(env::home_dir()?.join(".cache")));
+    let path = cache.map(|cache| cache.join("gpu-gather/test-programs/kubectl/bin/kubectl"));
+    let path = path.filter(|path| path.exists());
+    if path.is_none() {
+        skip("kubectl is missing; `scripts/test --programs-only` installs it");
+    }
+    path
 }
 
 fn shared() -> Lab {
-    // This is never dropped: the lab stops when the process ends and its pipe closes. A failure to
-    // start is cached too, so that later tests fail at once.
-    static LAB: OnceLock<Result<Held, String>> = OnceLock::new();
-    static TURN: Mutex<()> = Mutex::new(());
-
-    let held = LAB.get_or_init(|| Held::start(&["--nodes", "8"]));
-    let held = held.as_ref().unwrap_or_else(|reason| panic!("{reason}"));
-    // A failed test may leave the lab in any state. The caller resets it.
-    let turn = TURN.lock();
-    Lab::new(held.home().into(), Claim::Shared { _turn: turn })
+    let borrowed = Borrowed::take();
+    let home = borrowed.lab().home().into();
+    Lab::new(home, Claim::Shared { _lab: borrowed })
 }
 
 fn reused(home: PathBuf) -> Lab {

@@ -7,6 +7,10 @@ use crate::script;
 
 /// Returns `None` if the calling test must be skipped. In CI it panics instead.
 pub(crate) fn unless_lab_can_run() -> Option<()> {
+    assert!(
+        std::env::var_os("GATHER_TEST_FAST").is_none(),
+        "`make test-fast` has no lab, so mark this test #[ignore = \"needs the lab\"]"
+    );
     static OBSTACLE: OnceLock<Option<String>> = OnceLock::new();
     let Some(reason) = OBSTACLE.get_or_init(obstacle) else {
         return Some(());

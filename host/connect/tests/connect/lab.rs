@@ -15,6 +15,7 @@ const INSIDE: &str = "RUNS_ON_THE_LABS_NETWORK";
 
 /// The lab has a network of its own, so the test runs itself again there.
 #[test]
+#[ignore = "needs the lab"]
 fn a_real_cluster_agrees() {
     if std::env::var_os(INSIDE).is_some() {
         return tokio::runtime::Runtime::new().unwrap().block_on(inside());

@@ -5,6 +5,7 @@ use gather_harness::lab;
 use crate::{Outcome, assert_contains, kubectl, record};
 
 #[test]
+#[ignore = "needs the lab"]
 fn throttling_asks_for_a_pause_and_then_ends() {
     let Some(lab) = lab() else { return };
     lab.api_fault("429:2");
@@ -16,6 +17,7 @@ fn throttling_asks_for_a_pause_and_then_ends() {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn a_server_error_meets_only_matching_requests_of_the_flaky_user() {
     let Some(lab) = lab() else { return };
     lab.api_fault("503:1@/nodes");
@@ -26,6 +28,7 @@ fn a_server_error_meets_only_matching_requests_of_the_flaky_user() {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn a_continue_token_expires_once() {
     let Some(lab) = lab() else { return };
     lab.api_fault("expire");
@@ -36,6 +39,7 @@ fn a_continue_token_expires_once() {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn a_request_can_hang_or_be_dropped() {
     let Some(lab) = lab() else { return };
     lab.api_fault("hang@/nodes drop:1@/pods");
@@ -52,6 +56,7 @@ fn a_request_can_hang_or_be_dropped() {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn exec_passes_through_the_proxy() {
     let Some(lab) = lab() else { return };
     let exec = "exec nvidia-driver-daemonset-n0003 -- nvidia-smi";
@@ -59,6 +64,7 @@ fn exec_passes_through_the_proxy() {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn a_broken_aggregated_api_is_advertised_but_unavailable() {
     let Some(lab) = lab() else { return };
     let get = |path| kubectl(&lab, "admin", &format!("get --raw {path}"));

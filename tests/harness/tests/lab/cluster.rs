@@ -3,6 +3,7 @@ use gather_harness::lab;
 use crate::{Outcome, assert_contains, in_driver, kubectl};
 
 #[test]
+#[ignore = "needs the lab"]
 fn objects_have_events_and_nodes_have_leases() {
     let Some(lab) = lab() else { return };
     for (object, expected) in [
@@ -19,6 +20,7 @@ fn objects_have_events_and_nodes_have_leases() {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn openshift_comes_and_goes() {
     let Some(lab) = lab() else { return };
     let version = || kubectl(&lab, "admin", "get clusterversion/version -o yaml");
@@ -30,6 +32,7 @@ fn openshift_comes_and_goes() {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn users_have_only_their_rights() {
     let Some(lab) = lab() else { return };
     let exec = "exec nvidia-driver-daemonset-n0001 -- true";
@@ -46,6 +49,7 @@ fn users_have_only_their_rights() {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn a_tests_own_pod_runs_and_can_have_a_virtual_twin() {
     let Some(lab) = lab() else { return };
     for node in ["0000", "0005"] {
@@ -67,6 +71,7 @@ spec:
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn the_node_shares_no_namespace_with_the_machine() {
     let Some(lab) = lab() else { return };
     for kind in ["net", "pid", "mnt", "cgroup", "uts", "ipc"] {
@@ -78,6 +83,7 @@ fn the_node_shares_no_namespace_with_the_machine() {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn a_command_keeps_its_pid() {
     let Some(lab) = lab() else { return };
     let mut command = lab.command("sh");

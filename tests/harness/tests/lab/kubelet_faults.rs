@@ -9,6 +9,7 @@ fn log(lab: &Lab) -> Vec<u8> {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn a_hung_kubelet_never_answers() {
     let Some(lab) = lab() else { return };
     lab.fault("gpu-0001", "hang");
@@ -19,6 +20,7 @@ fn a_hung_kubelet_never_answers() {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn a_refusing_kubelet_fails_logs_and_exec() {
     let Some(lab) = lab() else { return };
     lab.fault("gpu-0001", "refuse");
@@ -29,6 +31,7 @@ fn a_refusing_kubelet_fails_logs_and_exec() {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn only_the_first_long_streams_are_cut() {
     let Some(lab) = lab() else { return };
     let whole = log(&lab);
@@ -43,6 +46,7 @@ fn only_the_first_long_streams_are_cut() {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn a_log_cut_at_a_line_end_looks_whole() {
     let Some(lab) = lab() else { return };
     let whole = kubectl(&lab, "admin", LOGS).succeeds();

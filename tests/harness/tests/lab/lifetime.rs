@@ -5,6 +5,7 @@ use gather_harness::{kubectl_path, lab_with};
 use crate::{Outcome, assert_contains, kubectl};
 
 #[test]
+#[ignore = "needs the lab"]
 fn a_private_lab_has_its_own_shape_and_stops_when_dropped() {
     let Some(lab) = lab_with(&["--nodes", "2", "--openshift"]) else {
         return;

@@ -19,6 +19,7 @@ fn gpu_work(lab: &Lab) -> Value {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn a_node_can_lack_lsof_while_others_have_it() {
     let Some(lab) = lab() else { return };
     lab.fault("gpu-0001", "no-lsof");
@@ -30,6 +31,7 @@ fn a_node_can_lack_lsof_while_others_have_it() {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn touching_a_gpu_without_its_module_is_recorded_as_harm() {
     let Some(lab) = lab() else { return };
     lab.fault("gpu-0001", "no-module");
@@ -44,6 +46,7 @@ fn touching_a_gpu_without_its_module_is_recorded_as_harm() {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn programs_can_fail() {
     let Some(lab) = lab() else { return };
     lab.fault("gpu-0001", "smi-fail report-fail");
@@ -52,6 +55,7 @@ fn programs_can_fail() {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn a_hung_report_finishes_only_in_safe_mode() {
     let Some(lab) = lab() else { return };
     for fault in ["smi-hang", "report-hang"] {
@@ -67,6 +71,7 @@ fn a_hung_report_finishes_only_in_safe_mode() {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn an_unkillable_command_outlives_sigkill_until_the_fault_ends() {
     let Some(lab) = lab() else { return };
     if std::path::Path::new("/sys/fs/cgroup/cgroup.controllers").exists() {
@@ -86,6 +91,7 @@ fn an_unkillable_command_outlives_sigkill_until_the_fault_ends() {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn overlapping_runs_are_counted() {
     let Some(lab) = lab() else { return };
     lab.control(&["set", "report-seconds", "900"]);
@@ -107,6 +113,7 @@ fn overlapping_runs_are_counted() {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn a_killed_run_does_not_overlap_the_next() {
     let Some(lab) = lab() else { return };
     lab.fault("gpu-0001", "smi-hang");

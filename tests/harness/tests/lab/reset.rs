@@ -12,6 +12,7 @@ fn everything(lab: &Lab) -> Vec<String> {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn reset_restores_objects_and_forgets_faults() {
     let Some(lab) = lab() else { return };
     let pristine = everything(&lab);
@@ -40,6 +41,7 @@ fn reset_restores_objects_and_forgets_faults() {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn reset_replaces_real_pods_that_were_deleted_or_damaged() {
     let Some(lab) = lab() else { return };
     let delete = "delete pod gpu-operator-7d9c6b5f4-x2k8q nvidia-dcgm-exporter-n0000 --force";
@@ -55,6 +57,7 @@ fn reset_replaces_real_pods_that_were_deleted_or_damaged() {
 }
 
 #[test]
+#[ignore = "needs the lab"]
 fn leftovers_are_listed_and_reset_removes_them() {
     let Some(lab) = lab() else { return };
     in_driver(&lab, 1, "nvidia-smi").succeeds();
