@@ -1,4 +1,4 @@
-//! Runs the built `gather` as a user would. One binary, so that all tests share one lab.
+//! Runs the built `gather` as a user would. One binary, so that all tests share the labs.
 
 mod analyzing;
 mod authoring;
