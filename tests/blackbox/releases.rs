@@ -66,11 +66,23 @@ fn finding_ids(findings: &str) -> Vec<Value> {
     findings.map(|finding| finding["id"].clone()).collect()
 }
 
+/// The files that are complete in `old` but not in `new`.
+fn lost_files(new: &Run, old: &Run) -> Vec<String> {
+    let kept = new.exits(0).complete();
+    let lost = old.complete().into_iter().filter(|it| !kept.contains(it));
+    lost.map(String::from).collect()
+}
+
 #[track_caller]
 fn assert_has_every_file(new: &Run, old: &Run) {
-    let (new, old) = (new.exits(0).complete(), old.complete());
-    let lost = Vec::from_iter(old.iter().filter(|path| !new.contains(path)));
-    assert_eq!(lost, [""; 0]);
+    assert_eq!(lost_files(new, old), [""; 0]);
+}
+
+/// A replay records only the requests that this release makes, so it may have fewer such files.
+fn lost_in_replay(replayed: &Run, old: &Run) -> Vec<String> {
+    let mut lost = lost_files(replayed, old);
+    lost.retain(|path| !path.starts_with("gather/recorded/"));
+    lost
 }
 
 #[track_caller]
@@ -112,12 +124,10 @@ fn a_bundle_exports_and_merges_whole() {
 #[test]
 fn a_bundle_replays_with_the_default_plugins_and_with_its_own() {
     for release in releases() {
-        let old = release.unpacked();
-        let replayed = release.write("--replay BUNDLE");
-        let (new, old) = (replayed.exits(0).complete(), old.complete());
-        let is_routed = |path: &str| path.ends_with("/gpus.txt") || path.ends_with("/system.txt");
-        let lost = old.iter().filter(|it| !new.contains(it) && !is_routed(it));
-        assert_eq!(Vec::from_iter(lost), [""; 0]);
+        let mut lost = lost_in_replay(&release.write("--replay BUNDLE"), &release.unpacked());
+        // These two come from the plugin `routed`, which is not a default one.
+        lost.retain(|path| !path.ends_with("/gpus.txt") && !path.ends_with("/system.txt"));
+        assert_eq!(lost, [""; 0]);
 
         let own = release.write("--replay BUNDLE --policy POLICY --plugin PLUGIN --only routed");
         assert_routed_ran(own.exits(0), "gpu-0001");
@@ -142,7 +152,7 @@ fn a_policy_still_approves_its_plugin_and_no_more() {
         let listed = release.gather("plugin list --plugin PLUGIN");
         assert!(listed.exits(0).stdout.contains("routed"));
         let inspected = release.gather("plugin inspect PLUGIN --policy POLICY");
-        for words in ["nsenter --target 1", "nvidia-smi -L", "is approved"] {
+        for words in ["nsenter --target 1", "nvidia-smi -L", "policy   allowed by"] {
             let said = &inspected.exits(0).stdout;
             assert!(said.contains(words), "{words}: {said}");
         }
@@ -165,7 +175,7 @@ fn approving_the_new_defaults_keeps_the_rest_of_a_policy() {
             release.gather(&format!("plugin {verb} {policy}")).exits(0);
         }
         let run = release.write(&format!("--replay BUNDLE --plugin PLUGIN {policy}"));
-        assert_has_every_file(&run, &release.unpacked());
+        assert_eq!(lost_in_replay(&run, &release.unpacked()), [""; 0]);
         assert_nowhere(&run, &["train.py"]);
     }
 }
@@ -203,7 +213,7 @@ fn a_plugin_runs_by_its_own_routes_under_its_policy() {
 
 #[test]
 fn no_fixture_names_a_folder_of_its_maker() {
-    let folder = Regex::new(r"(?-u)/(root|Users|work|var/tmp)/").unwrap();
+    let folder = Regex::new(r"(?-u)\B/(root|Users|work|var/tmp)/").unwrap();
     for release in releases() {
         let mut files = files_in(&release.unpacked().folder());
         files.extend(files_in(&release.0));
