@@ -70,7 +70,7 @@ fn finding_ids(findings: &str) -> Vec<Value> {
 fn lost_files(new: &Run, old: &Run) -> Vec<String> {
     let kept = new.exits(0).complete();
     let lost = old.complete().into_iter().filter(|it| !kept.contains(it));
-    lost.map(String::from).collect()
+    lost.collect()
 }
 
 #[track_caller]
