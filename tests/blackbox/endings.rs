@@ -121,12 +121,13 @@ fn a_terminal_that_goes_away_still_gives_an_archive() {
     let lab = lab!();
     lab.control(&["set", "report-seconds", "600"]);
     let close_terminal_on_request = "
-import os, pty, sys
+import os, pty, select, sys
 child, terminal = pty.fork()
 if not child:
     os.execv(sys.argv[1], sys.argv[1:])
-os.set_blocking(terminal, False)
-sys.stdin.read()
+# A terminal that nobody reads fills up, and then blocks the program that writes to it.
+while sys.stdin not in select.select([sys.stdin, terminal], [], [])[0]:
+    os.read(terminal, 4096)
 os.close(terminal)
 sys.exit(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]))";
     let mut run = Run::new();

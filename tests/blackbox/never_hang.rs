@@ -200,18 +200,10 @@ fn the_first_request_outlasts_passing_faults_too() {
 #[ignore = "needs the lab"]
 fn an_api_server_that_is_away_for_some_seconds_costs_no_node() {
     let lab = lab!();
-    lab.api_fault("503@/log");
-    let mut run = Run::new();
-    let child = run.start(
-        &lab,
-        "flaky",
-        &["--only", "operand-logs", "--concurrency", "4"],
-    );
-    eventually("a log has failed six times", || {
-        record(&lab, "faults-fired").len() >= 22
-    });
-    lab.api_fault("none");
-    run.finish(child).exits(0);
+    // Four logs are fetched at once, so one of them fails at least six times.
+    lab.api_fault("503:22@/log");
+    gather_as(&lab, "flaky", &["--only=operand-logs", "--concurrency=4"]).exits(0);
+    assert_eq!(record(&lab, "faults-fired").len(), 22);
 }
 
 #[test]

@@ -91,15 +91,11 @@ impl Runner {
     }
 
     pub(crate) fn command_line(&self, steps: &[Step]) -> Vec<String> {
-        let code = RUNNER_SCRIPT.lines().map(str::trim);
-        let code: Vec<&str> = code
-            .filter(|l| !l.is_empty() && !l.starts_with('#'))
-            .collect();
         let shared = most_repeated(steps).unwrap_or("-");
         let start = [
             "sh",
             "-c",
-            &code.join("\n"),
+            &script_for(steps),
             "gather",
             &self.nonce,
             &self.lock_name,
@@ -108,6 +104,16 @@ impl Runner {
         let steps = steps.iter().flat_map(|step| step.arguments(shared));
         start.map(String::from).into_iter().chain(steps).collect()
     }
+}
+
+/// Returns the runner's script without what these steps do not need, so that more fit in a URL.
+fn script_for(steps: &[Step]) -> String {
+    let checks_memory = steps.iter().any(|step| step.intrusive);
+    let paragraphs = RUNNER_SCRIPT.split("\n\n");
+    let needed = paragraphs.filter(|text| checks_memory || !text.contains("low_on_memory() {"));
+    let lines = needed.flat_map(str::lines).map(str::trim);
+    let code = lines.filter(|line| !line.is_empty() && !line.starts_with('#'));
+    Vec::from_iter(code).join("\n")
 }
 
 /// Encodes a command for the query of an exec URL. Proxies limit a URL's length, so this escapes

@@ -87,6 +87,7 @@ launch() {
 }
 
 # One OOM kill can end the whole container. Cached files do not count: the kernel drops them first.
+# The host sends this paragraph only with a batch that has an intrusive command.
 low_on_memory() {
     own=
     while read -r line; do case $line in 0::*) own=${line#0::} ;; esac; done </proc/self/cgroup

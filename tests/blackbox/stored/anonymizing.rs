@@ -58,7 +58,6 @@ fn an_interrupted_run_still_ends_anonymized() {
     eventually("the other reports have run", || {
         record(&lab, "reports-run").len() >= 7
     });
-    let started = Instant::now();
     assert!(
         Command::new("kill")
             .args(["-INT", &child.id().to_string()])
@@ -66,11 +65,15 @@ fn an_interrupted_run_still_ends_anonymized() {
             .unwrap()
             .success()
     );
-    run.finish(child);
-    let took = started.elapsed();
-    println!("ended {took:?} after Ctrl-C");
-    assert!(took < Duration::from_secs(5));
-    assert_anonymized(run.exits(3));
+    run.finish(child).exits(3);
+    // The hung report was stopped. Had the run waited for it, it would have timed out.
+    run.has_problem(&["bug-report", "interrupted"]);
+    let problems = run.problems();
+    assert!(
+        !problems.iter().any(|it| it.contains("timed-out")),
+        "{problems:#?}"
+    );
+    assert_anonymized(&run);
 }
 
 #[test]

@@ -7,8 +7,9 @@ use parking_lot::{Condvar, Mutex};
 
 use crate::held::Held;
 
-/// A lab takes about 0.6 GiB of memory, and some CPU time even when it is idle.
-const MAX_LABS: usize = 4;
+/// A lab takes about 0.6 GiB of memory, and some CPU time even when it is idle. Three keep two
+/// cores busy.
+const MAX_LABS: usize = 3;
 
 struct Pool {
     idle: Vec<Held>,
