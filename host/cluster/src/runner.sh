@@ -107,7 +107,7 @@ low_on_memory() {
 take_turn() {
     printf %s "$turn" >/proc/self/comm
     for other in /proc/[0-9]*; do
-        read -r name <$other/comm && [ "$name" = "$turn" ] && read -r line <$other/stat || continue
+        { read -r name <$other/comm && [ "$name" = "$turn" ] && read -r line <$other/stat; } || continue
         set -- ${line##*) }
         case $other:$1 in "/proc/$$":* | *:Z) continue ;; esac
         printf sh >/proc/self/comm
@@ -161,7 +161,7 @@ read -r _ <&3 || exit
 ) &
 watcher=$!
 
-number=0 stuck= has_turn=
+number=0 stuck='' has_turn=''
 while [ $# -gt 0 ]; do
     seconds=$1 flags=$2 requires=$3 output=$4 count=$5
     shift 5
