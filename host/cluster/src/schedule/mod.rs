@@ -21,7 +21,8 @@
 //! 5. **The state of the GPUs** ([`Scheduler::check_gpus`]). A GPU command is skipped during a
 //!    driver or MIG change, and after a process has survived SIGKILL.
 //! 6. **Starts.** Only a few exec and port-forward streams are being opened at once. While an
-//!    intrusive command starts, ordinary jobs wait here and at gate 4.
+//!    intrusive command starts, ordinary jobs wait here and at gate 4. One that already holds its
+//!    node's GPUs goes on, since it would otherwise delay that node's intrusive command.
 //! 7. **Another run** ([`OtherRunWait`]). A GPU command or an intrusive command is tried again
 //!    while another run of `gather` uses the node's GPUs.
 //!

@@ -9,7 +9,7 @@ use tokio::sync::{OnceCell, Semaphore};
 use super::busy::{BusyPermit, BusyPolicy, BusyQueue, BusyTurn};
 use super::gpu_check;
 use super::pool::{Exclusive, Pool, Priority, Slots};
-use super::starts::Starts;
+use super::starts::{Start, Starts};
 use crate::{Cluster, Failure, Node};
 
 const LOGS_PER_NODE: usize = 4;
@@ -57,6 +57,7 @@ struct NodeSlots {
 pub struct Permit<'a> {
     _busy: Option<BusyPermit>,
     _slots: Slots,
+    holds_gpus: bool,
     node: Arc<Node>,
     starts: &'a Starts,
 }
@@ -106,6 +107,7 @@ impl Scheduler {
         Permit {
             _busy: busy,
             _slots: slots,
+            holds_gpus: uses_gpus,
             node: node.state.clone(),
             starts: &self.starts,
         }
@@ -157,6 +159,11 @@ impl Scheduler {
 impl Permit<'_> {
     /// Gate 6: waits for a turn to open a stream to the node, and then runs `open`.
     pub(crate) async fn start<T>(&self, is_intrusive: bool, open: impl Future<Output = T>) -> T {
-        self.starts.pace(&self.node, is_intrusive, open).await
+        let kind = match (is_intrusive, self.holds_gpus) {
+            (true, _) => Start::Intrusive,
+            (false, true) => Start::HoldingGpus,
+            (false, false) => Start::Ordinary,
+        };
+        self.starts.pace(&self.node, kind, open).await
     }
 }

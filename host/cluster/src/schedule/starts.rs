@@ -12,9 +12,19 @@ const STARTS_AT_ONCE: usize = 6;
 /// A start that takes longer than this is waiting for a sick node, and gives up its slot.
 const LONGEST_START: Duration = Duration::from_secs(3);
 
+/// What is starting, which decides who waits for whom.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Start {
+    /// Waits while an intrusive command starts.
+    Ordinary,
+    /// Does not wait for intrusive commands, because the one for its own node is waiting for it.
+    HoldingGpus,
+    Intrusive,
+}
+
 pub(super) struct Starts {
     ordinary: Pool,
-    intrusive: Pool,
+    preferred: Pool,
     /// Intrusive commands start first. They run longest, so each second that one waits is added to
     /// the whole run, whereas other work can be done while it runs.
     intrusive_start: Priority,
@@ -22,10 +32,10 @@ pub(super) struct Starts {
 
 impl Starts {
     pub(super) fn new(intrusive_start: Priority) -> Self {
-        let intrusive = Pool::new(STARTS_AT_ONCE);
+        let preferred = Pool::new(STARTS_AT_ONCE);
         Self {
-            ordinary: intrusive.second_queue().yielding_to(&intrusive_start),
-            intrusive,
+            ordinary: preferred.second_queue().yielding_to(&intrusive_start),
+            preferred,
             intrusive_start,
         }
     }
@@ -33,13 +43,13 @@ impl Starts {
     pub(super) async fn pace<T>(
         &self,
         node: &Node,
-        is_intrusive: bool,
+        kind: Start,
         start: impl Future<Output = T>,
     ) -> T {
-        let claim = is_intrusive.then(|| self.intrusive_start.claim());
-        let pool = match is_intrusive {
-            true => &self.intrusive,
-            false => &self.ordinary,
+        let claim = (kind == Start::Intrusive).then(|| self.intrusive_start.claim());
+        let pool = match kind {
+            Start::Ordinary => &self.ordinary,
+            Start::HoldingGpus | Start::Intrusive => &self.preferred,
         };
         let mut slots = Slots::default();
         pool.take(&mut slots, node.found_sick()).await;
@@ -56,24 +66,26 @@ impl Starts {
 mod tests {
     use std::cell::{Cell, RefCell};
 
+    use super::Start::{Intrusive, Ordinary};
     use super::*;
 
     #[tokio::test]
     async fn all_starts_share_one_cap_and_the_intrusive_go_first() {
         let (starts, node) = (Starts::new(Priority::default()), Node::default());
         let (starting, most, order) = (Cell::new(0), Cell::new(0), RefCell::new(Vec::new()));
-        let start = async |is_intrusive| {
-            order.borrow_mut().push(is_intrusive);
+        let start = async |kind| {
+            order.borrow_mut().push(kind);
             starting.set(starting.get() + 1);
             most.set(most.get().max(starting.get()));
             tokio::task::yield_now().await;
             starting.set(starting.get() - 1);
         };
-        let kinds = [[false; STARTS_AT_ONCE], [true; STARTS_AT_ONCE]].concat();
+        let kinds = [[Ordinary; STARTS_AT_ONCE], [Intrusive; STARTS_AT_ONCE]].concat();
         let jobs = kinds.repeat(2).into_iter();
         futures::future::join_all(jobs.map(|kind| starts.pace(&node, kind, start(kind)))).await;
         assert_eq!(most.get(), STARTS_AT_ONCE);
-        let expected = [false, true, true, false].map(|kind| [kind; STARTS_AT_ONCE]);
+        let expected =
+            [Ordinary, Intrusive, Intrusive, Ordinary].map(|kind| [kind; STARTS_AT_ONCE]);
         assert_eq!(order.into_inner(), expected.concat());
     }
 }

@@ -153,6 +153,18 @@ fn a_job_that_waits_for_a_slot_does_not_reserve_the_gpus() {
     starts(query);
 }
 
+#[tokio::test]
+async fn a_job_that_holds_the_gpus_starts_while_an_intrusive_command_is_starting() {
+    let it = scheduler(&cluster(8, true), 1);
+    let query = starts(it.admit("a", Work::GpuCommand));
+    let command = starts(it.admit("a", Work::Command));
+    let report = starts(it.admit("b", intrusive(&it, "b")));
+    let mut starting = Box::pin(report.start(true, std::future::pending::<()>()));
+    assert_eq!((&mut starting).now_or_never(), None);
+    assert_eq!(command.start(false, async {}).now_or_never(), None);
+    assert_eq!(query.start(false, async {}).now_or_never(), Some(()));
+}
+
 #[test]
 fn a_job_that_waits_for_its_node_holds_no_shared_slot() {
     let it = scheduler(&cluster(5, true), 1);
