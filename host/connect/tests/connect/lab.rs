@@ -25,7 +25,7 @@ fn a_real_cluster_agrees() {
     };
     let mut command = lab.command(std::env::current_exe().unwrap());
     let output = command
-        .arg("a_real_cluster_agrees")
+        .args(["--ignored", "a_real_cluster_agrees"])
         .env(INSIDE, "1")
         .output()
         .unwrap();
