@@ -1,6 +1,7 @@
 //! `--anonymize` on a run.
 
 use super::*;
+use crate::endings::signal;
 use crate::replay::replay;
 
 #[test]
@@ -58,13 +59,7 @@ fn an_interrupted_run_still_ends_anonymized() {
     eventually("the other reports have run", || {
         record(&lab, "reports-run").len() >= 7
     });
-    assert!(
-        Command::new("kill")
-            .args(["-INT", &child.id().to_string()])
-            .status()
-            .unwrap()
-            .success()
-    );
+    signal(&child, "-INT");
     run.finish(child).exits(3);
     // The hung report was stopped. Had the run waited for it, it would have timed out.
     run.has_problem(&["bug-report", "interrupted"]);

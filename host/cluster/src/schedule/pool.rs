@@ -103,6 +103,10 @@ impl Slots {
         // No semaphore is ever closed, so this always gets a permit.
         self.permits.extend(from.clone().acquire_owned().await);
     }
+
+    pub(super) fn holds_exclusive(&self) -> bool {
+        self.exclusive.is_some()
+    }
 }
 
 impl Drop for Slots {

@@ -56,8 +56,7 @@ struct NodeSlots {
 /// A job's permission to run. Dropping it releases all that the job took at the gates.
 pub struct Permit<'a> {
     _busy: Option<BusyPermit>,
-    _slots: Slots,
-    holds_gpus: bool,
+    slots: Slots,
     node: Arc<Node>,
     starts: &'a Starts,
 }
@@ -106,8 +105,7 @@ impl Scheduler {
         };
         Permit {
             _busy: busy,
-            _slots: slots,
-            holds_gpus: uses_gpus,
+            slots,
             node: node.state.clone(),
             starts: &self.starts,
         }
@@ -159,7 +157,8 @@ impl Scheduler {
 impl Permit<'_> {
     /// Gate 6: waits for a turn to open a stream to the node, and then runs `open`.
     pub(crate) async fn start<T>(&self, is_intrusive: bool, open: impl Future<Output = T>) -> T {
-        let kind = match (is_intrusive, self.holds_gpus) {
+        let holds_gpus = self.slots.holds_exclusive();
+        let kind = match (is_intrusive, holds_gpus) {
             (true, _) => Start::Intrusive,
             (false, true) => Start::HoldingGpus,
             (false, false) => Start::Ordinary,
