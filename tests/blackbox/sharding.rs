@@ -97,11 +97,13 @@ fn merged_shards_are_the_bundle_of_an_unsharded_run() {
             "{path}"
         );
     }
+    // A command that had to be tried again starts twice.
     let commands = |run: &Run| {
-        run.journal()
-            .iter()
-            .filter(|it| it["entry"] == "start")
-            .count()
+        let started = run
+            .journal()
+            .into_iter()
+            .filter(|it| it["entry"] == "start");
+        BTreeSet::from_iter(started.map(|it| format!("{} {}", it["node"], it["key"])))
     };
     assert_eq!(commands(&merged), commands(&whole));
 

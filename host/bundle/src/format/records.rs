@@ -12,7 +12,7 @@ use super::shard::Shard;
 /// The name that records have in place of a plugin's when the host itself wrote or found something.
 pub const HOST: &str = "host";
 
-#[derive(Clone, Debug, Deserialize, Serialize)]
+#[derive(Clone, Debug, Default, Deserialize, Serialize)]
 pub struct RunInfo {
     pub tool: ToolInfo,
     pub cluster: ClusterInfo,

@@ -1,6 +1,6 @@
 //! Joins a file's parts, then hashes it, gives it its name and records it in the journal.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::io;
 
 use super::content::Content;
@@ -8,7 +8,7 @@ use super::disk::{TempPath, make_folders, private_file};
 use super::earlier_lines::Lines;
 use super::spool::Spool;
 use super::state::State;
-use crate::format::{Entry, FileRecord, JobRecord};
+use crate::format::{FileRecord, JobRecord};
 
 /// Stores a file whose sections have all ended. `rescued` is an empty spool, for the lines of
 /// earlier attempts that go before all parts.
@@ -29,6 +29,7 @@ pub(crate) fn file(bundle: &State, mut content: Content, mut rescued: Spool) -> 
 
     let drafts = content.parts.into_iter().flat_map(|part| part.draft);
     let spools = drafts.map(|draft| draft.spool);
+    let mut draft = None;
     if stored {
         let rescued = (rescued.len() > 0).then_some(rescued);
         let joined = join(bundle, rescued.into_iter().chain(spools))?;
@@ -37,7 +38,7 @@ pub(crate) fn file(bundle: &State, mut content: Content, mut rescued: Spool) -> 
         if record.path.contains('/') {
             make_folders(destination.parent().unwrap_or(bundle.path()))?;
         }
-        fs::rename(&joined.0, destination)?;
+        draft = Some(joined);
         record.sha256 = digested.sha256;
         bundle.keep_precompressed(&record.path, digested.precompressed);
     } else {
@@ -51,10 +52,7 @@ pub(crate) fn file(bundle: &State, mut content: Content, mut rescued: Spool) -> 
             ..job
         });
     }
-    if stored {
-        bundle.append(Entry::File(record));
-    }
-    Ok(())
+    draft.map_or(Ok(()), |draft| bundle.publish(&draft, record))
 }
 
 /// Decides whether to store a file. An empty file after a failure would claim that there was
@@ -145,4 +143,39 @@ fn join(bundle: &State, mut spools: impl Iterator<Item = Spool>) -> io::Result<T
         spool.copy_to(&mut joined)?;
     }
     Ok(path)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::journal::Journal;
+    use super::*;
+    use crate::format::{JOURNAL, RunInfo};
+    use crate::{Bundle, Folder, Limits, Options};
+
+    #[test]
+    fn a_file_that_the_journal_has_no_room_for_is_not_left_in_the_folder() {
+        let temp = tempfile::tempdir().unwrap();
+        let root = temp.path().join("bundle");
+        let options = Options {
+            redactor: None,
+            limits: Limits {
+                file_bytes: 100,
+                bundle_bytes: 100,
+            },
+            clock_skew: jiff::SignedDuration::ZERO,
+            on_broken: Box::new(|| {}),
+        };
+        let folder = Folder::create(&root, false).unwrap();
+        let bundle = Bundle::begin(folder, RunInfo::default(), options).unwrap();
+        let write = |path| {
+            let mut file = bundle.create("plugin", path).unwrap();
+            file.write(b"text").unwrap();
+            file.close();
+            root.join(path).exists()
+        };
+        assert!(write("listed.txt"));
+        let read_only = File::open(root.join(JOURNAL)).unwrap();
+        *bundle.0.journal.lock() = Journal::open(read_only).unwrap();
+        assert!(!write("unlisted.txt") && bundle.is_broken());
+    }
 }

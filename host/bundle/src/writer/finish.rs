@@ -2,7 +2,7 @@
 
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::archive;
 use super::bundle::Bundle;
@@ -11,7 +11,7 @@ use super::error::WriteError;
 use super::journal::now;
 use crate::format::paths::{ERROR_LOG, FINDINGS, PROGRESS_LOG, REPORT};
 use crate::format::{
-    ClusterInfo, Entry, FORMAT, FileRecord, HOST, JOURNAL, MANIFEST, Manifest, Problem, findings,
+    ClusterInfo, FORMAT, FileRecord, HOST, JOURNAL, MANIFEST, Manifest, Problem, findings,
     unfinished,
 };
 
@@ -38,9 +38,7 @@ impl Bundle {
         let draft = self.0.temp_path();
         let mut file = private_file().open(&draft.0)?;
         file.write_all(content.as_bytes())?;
-        fs::rename(&draft.0, self.path().join(path))?;
-        self.0.append(Entry::File(self.host_file(path)?));
-        Ok(())
+        self.0.publish(&draft, self.host_file(&draft.0, path)?)
     }
 
     /// Writes the manifest and the archive. Files that are still open are left out.
@@ -105,7 +103,10 @@ impl Bundle {
         let totals = self.0.journal.lock().close();
         let mut files = totals.files;
         for name in [PROGRESS_LOG, ERROR_LOG, JOURNAL] {
-            files.insert(name.to_owned(), self.host_file(name)?);
+            files.insert(
+                name.to_owned(),
+                self.host_file(&self.path().join(name), name)?,
+            );
         }
         let last_shard_ended = self.0.last_shard_ended.get();
         Ok(Manifest {
@@ -149,8 +150,8 @@ impl Bundle {
         })
     }
 
-    fn host_file(&self, name: &str) -> io::Result<FileRecord> {
-        let digested = self.0.digest(&self.path().join(name), name)?;
+    fn host_file(&self, source: &Path, name: &str) -> io::Result<FileRecord> {
+        let digested = self.0.digest(source, name)?;
         self.0.keep_precompressed(name, digested.precompressed);
         Ok(FileRecord {
             path: name.to_owned(),

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 use std::collections::{BTreeSet, HashMap, HashSet};
-use std::fs::File;
+use std::fs::{self, File};
 use std::io;
 use std::path::Path;
 use std::sync::OnceLock;
@@ -18,7 +18,7 @@ use super::digest::{Digested, digest_content};
 use super::disk::TempPath;
 use super::folder::Folder;
 use super::journal::Journal;
-use crate::format::{Entry, JobKey, JobRecord, Request, RunInfo, format_time};
+use crate::format::{Entry, FileRecord, JobKey, JobRecord, Request, RunInfo, format_time};
 
 #[derive(Clone, Copy)]
 pub struct Limits {
@@ -92,6 +92,19 @@ impl State {
         if let Some(Err(error)) = appended {
             self.fail(&error);
         }
+    }
+
+    /// Lists a file in the journal, and only then gives it its name. A resumed run forgets an entry
+    /// that has no file, but would never learn of a file that has no entry.
+    pub(crate) fn publish(&self, draft: &TempPath, record: FileRecord) -> io::Result<()> {
+        let destination = self.path().join(&record.path);
+        let mut journal = self.journal.lock();
+        if self.is_broken() || journal.is_closed() {
+            return Ok(());
+        }
+        let published = journal.append(Entry::File(record));
+        let published = published.and_then(|()| fs::rename(&draft.0, destination));
+        published.inspect_err(|error| self.fail(error))
     }
 
     pub(crate) fn fail(&self, error: &io::Error) {
