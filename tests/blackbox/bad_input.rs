@@ -7,7 +7,7 @@ use serde_json::json;
 use tempfile::TempDir;
 
 use crate::support::{Run, gather, kubectl, lab, offline};
-use crate::world::{hide_the_operator, real_pod};
+use crate::world::real_pod;
 
 fn kubeconfig(folder: &TempDir, server: &str) -> String {
     let config = json!({
@@ -114,9 +114,4 @@ fn no_gpu_operator_or_two_of_them_asks_for_the_namespace() {
     gather(&lab, &[])
         .said
         .refuses(1, &["default, gpu-operator", "-n"]);
-
-    hide_the_operator(&lab);
-    let run = gather(&lab, &[]);
-    run.said.refuses(1, &["no GPU Operator", "-n"]);
-    assert!(!run.folder().exists());
 }

@@ -21,6 +21,7 @@ mod never_harm;
 mod never_leak;
 mod never_lose;
 mod node_plugins;
+mod platforms;
 mod plugins;
 mod profiles;
 mod puppet;

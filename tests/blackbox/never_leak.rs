@@ -5,7 +5,7 @@ use std::fs;
 use serde_json::json;
 
 use crate::puppet::{Puppet, seen};
-use crate::support::{NS, Run, files_in, gather, lab, offline, unzipped};
+use crate::support::{NS, Run, files_in, gather, kubectl, lab, offline, unzipped};
 use crate::world::{driver_pod, real_pod, set_driver_state, start, toolkit_pod, unlabel};
 
 /// The names of the files, the archive included, that hold `word`.
@@ -106,9 +106,10 @@ fn objects_without_secrets_come_through_unchanged() {
         env!("CARGO_MANIFEST_DIR"),
         "/../../tests/fixtures/describe/objects.json"
     );
-    lab.kubectl(&["create", "-n", "default", "-f", fixtures]);
-    let run = gather(&lab, &["-n", "default", "--only", "operand-logs"]);
-    let expected = lab.kubectl(&["get", "pods", "-n", "default", "-o", "yaml"]);
+    lab.kubectl(&["create", "namespace", "whole"]);
+    lab.kubectl(&["create", "-n", "whole", "-f", fixtures]);
+    let run = gather(&lab, &["-n", "whole", "--only", "operand-logs"]);
+    let expected = lab.kubectl(&["get", "pods", "-n", "whole", "-o", "yaml"]);
     assert_eq!(
         run.exits(0).text("gpu_operand_pods.yaml"),
         String::from_utf8(expected).unwrap()
@@ -190,6 +191,10 @@ fn names_from_the_cluster_neither_collide_nor_steer_the_terminal() {
         json!({"waiting": {"reason": "\u{1b}]0;owned\u{7}\nNothing is missing."}}),
     );
     unlabel(&lab, &toolkit_pod(1));
+    kubectl(
+        &lab,
+        "delete pod --force nvidia-device-plugin-daemonset-n0001",
+    );
     let run = gather(&lab, &["-n", NS, "--only", "operand-logs,device-usage"]);
     run.exits(3);
     let logs = ["twin", "twin.previous"].map(|name| format!("Z I am {name}\n"));

@@ -3,12 +3,13 @@
 mod routes;
 
 use gather_harness::Lab;
+pub(crate) use routes::ways_onto;
 
 use crate::support::{
     Run, assert_some_line, files_in, gather, gather_as, kubectl, lab, record, unzipped,
 };
 
-const ALL: &str = "node-runtime,gpu-health,device-usage,bug-report";
+pub(crate) const ALL: &str = "node-runtime,gpu-health,device-usage,bug-report";
 /// Each file of a healthy node, and something that it must hold.
 const OF_THE_NODE: [(&str, &str); 15] = [
     ("dmesg.log", "NVRM: loading"),
@@ -30,7 +31,7 @@ const OF_THE_NODE: [(&str, &str); 15] = [
     ("fabricmanager.log", "all the available NVSwitches"),
     ("dcgm-metrics.txt", "DCGM_FI_DEV_XID_ERRORS{gpu=\"7\""),
 ];
-const OF_THE_DRIVER: [(&str, &str); 7] = [
+pub(crate) const OF_THE_DRIVER: [(&str, &str); 7] = [
     ("nvidia-smi-q.txt", "GPU 00000000:DB:00.0\n"),
     ("nvidia-smi-q.xml", "</gpu>\n</nvidia_smi_log>\n"),
     ("topology.txt", "NV18"),
@@ -48,7 +49,7 @@ fn of_node(run: &Run, node: u32, file: &str) -> String {
 }
 
 #[track_caller]
-fn assert_holds(run: &Run, node: u32, files: &[(&str, &str)]) {
+pub(crate) fn assert_holds(run: &Run, node: u32, files: &[(&str, &str)]) {
     for (file, expected) in files {
         let text = of_node(run, node, file);
         assert!(text.contains(expected), "{file} of node {node}:\n{text}");
@@ -72,7 +73,7 @@ fn assert_no_secret_and_no_empty_file(run: &Run) {
 }
 
 #[track_caller]
-fn assert_training_job_is_named(run: &Run, node: u32) {
+pub(crate) fn assert_training_job_is_named(run: &Run, node: u32) {
     let usage = run.text(&format!("gpu_device_usage_gpu-{node:04}.log"));
     let (processes, pods) = usage.split_once("\n# Pods of the processes").unwrap();
     assert!(processes.contains("train.py --epochs 3"), "{usage}");
@@ -81,7 +82,7 @@ fn assert_training_job_is_named(run: &Run, node: u32) {
 }
 
 /// Those of the user `flaky` since the last call. Each must fit through a proxy.
-fn execs_on(lab: &Lab, node: u32) -> usize {
+pub(crate) fn execs_on(lab: &Lab, node: u32) -> usize {
     let (execs, node) = (record(lab, "exec-lengths"), format!("-n{node:04} "));
     std::fs::write(lab.shared_dir().join("exec-lengths"), "").unwrap();
     let lengths = execs

@@ -7,7 +7,7 @@ use sha2::{Digest, Sha256};
 use tempfile::TempDir;
 
 use crate::puppet::Puppet;
-use crate::support::{assert_some_line, gather, lab, offline};
+use crate::support::{gather, lab, offline};
 use crate::world::{hide_the_operator, real_pod, start};
 
 const DEFAULTS: [&str; 12] = [
@@ -186,9 +186,8 @@ fn a_plugin_with_its_own_target_needs_no_gpu_operator() {
         "target = { pods = 'app=acme' }\nlogs = {}\nfiles.write = ['*.log']",
     );
     let script: &[&str] = &["log", "acme.log", "acme", "main"];
-    let run = puppet.run_with(&lab, &[script], &[]);
+    let run = puppet.run_with(&lab, &[script], &["--only=acme"]);
     assert!(run.exits(0).text("acme.log").ends_with(" hi\n"));
-    assert_some_line(&run.notes(), &["operand-logs", "no GPU Operator"]);
 
     let pinned = puppet.run_with(&lab, &[script], &["--set", "acme.namespace=kube-system"]);
     pinned

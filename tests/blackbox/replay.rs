@@ -14,14 +14,14 @@ use crate::support::{
 use crate::world::{driver_pod, make_busy};
 
 pub(crate) fn replay(bundle: &Path) -> Run {
+    replay_with(bundle, &[])
+}
+
+pub(crate) fn replay_with(bundle: &Path, flags: &[&str]) -> Run {
     let mut run = Run::new();
     let folder = run.folder();
-    run.said = offline(&[
-        "--replay",
-        bundle.to_str().unwrap(),
-        "-o",
-        folder.to_str().unwrap(),
-    ]);
+    let [bundle, folder] = [bundle, &folder].map(|path| path.to_str().unwrap());
+    run.said = offline(&[&["--replay", bundle, "-o", folder], flags].concat());
     run
 }
 

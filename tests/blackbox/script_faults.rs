@@ -130,10 +130,14 @@ fn a_node_that_cannot_be_entered_has_a_stated_reason() {
     set_driver_state(&lab, 2, json!({"waiting": {"reason": "CrashLoopBackOff"}}));
     for node in [1, 2] {
         unlabel(&lab, &toolkit_pod(node));
+        kubectl(
+            &lab,
+            &format!("delete pod nvidia-device-plugin-daemonset-n000{node} --force"),
+        );
     }
     let run = gather(&lab, &["--only", "bug-report,device-usage"]);
     run.exits(3)
-        .has_problem(&["bug-report gpu-0001", "no driver pod"])
+        .has_problem(&["bug-report gpu-0001", "no privileged pod"])
         .has_problem(&["device-usage gpu-0002", "CrashLoopBackOff"]);
     assert_eq!(run.problems().len(), 4);
     assert!(run.said.stdout.contains("gpu-0001"), "{}", run.said.stdout);

@@ -31,13 +31,26 @@ install_driver_in_folder() {
     mount --bind node-files/driver-in-folder /run/nvidia/validations
 }
 
+# As on Talos. The stand-in of nvidia-smi is a script, so it alone can still find the programs.
+remove_programs() {
+    local hidden=$driver_folder/programs
+    empty $driver_folder /usr/local
+    mkdir $hidden /usr/local/bin
+    mount --bind /usr/bin $hidden
+    sed "1s|.*|#!$hidden/bash\nPATH=$hidden|; s|/usr/bin/|$hidden/|" /usr/bin/nvidia-smi > /usr/local/bin/nvidia-smi
+    chmod +x /usr/local/bin/nvidia-smi
+    PATH=$hidden
+    hash -r
+    empty /usr/bin /usr/sbin
+}
+
 layers=$PWD/overlays/$view
 mkdir -p "$layers"/{upper,work}
 mount -t overlay overlay -o "lowerdir=/usr/bin,upperdir=$layers/upper,workdir=$layers/work" /usr/bin
 
 if has no-lsof; then rm -f /usr/bin/{lsof,fuser}; fi
 if has no-module; then empty /sys/module /proc/driver; fi
-if has host-driver || has driver-in-folder; then move_devices; fi
+if has host-driver || has driver-in-folder || has no-shell; then move_devices; fi
 if has driver-in-folder; then install_driver_in_folder; fi
 if has no-driver; then
     rm -f /usr/bin/{nvidia-smi,nvidia-bug-report.sh}
@@ -52,6 +65,7 @@ if has other-runtimes; then
     mount --bind node-files/other-runtimes/rancher /var/lib/rancher
     for runtime in crio docker; do mount --bind node-files/other-runtimes/$runtime /etc/$runtime; done
 fi
+if has no-shell; then remove_programs; fi
 
 sleep infinity &
 echo $! > "shared/views/$view"

@@ -8,7 +8,8 @@ image:
   pullPolicy: IfNotPresent
 imagePullSecrets: []
 
-# Where the GPU Operator runs. The rights to read logs and run commands hold only there.
+# Where the GPU Operator runs, or else the device plugin. The rights to read logs and run commands
+# hold only there.
 operatorNamespace: gpu-operator
 # Where these run, if not beside the operator. Their logs are a gap until you say so.
 companionNamespaces:
@@ -19,6 +20,12 @@ companionNamespaces:
 plugins:
   only: []
   skip: []
+
+debugPods:
+  # As --debug-pods. The account may then create and delete pods in operatorNamespace.
+  enabled: false
+  # As --debug-image.
+  image: ""
 
 # How many pods share the nodes between them. The last to finish merges the shards.
 shards: 1

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use bytes::Bytes;
-use http::{HeaderMap, Request, Response, header};
+use http::{HeaderMap, Method, Request, Response, header};
 use http_body_util::BodyExt;
 use kube::client::Body;
 use serde_json::Value;
@@ -165,10 +165,31 @@ impl Cluster {
         }
     }
 
+    /// Sends an object, with retries. The caller must allow for a request that arrives twice.
+    pub(crate) async fn change(
+        &self,
+        method: Method,
+        path: &str,
+        object: &Value,
+    ) -> Result<(), Refusal> {
+        let _permit = self.0.api_requests.acquire().await;
+        let attempt = || async {
+            let request = Request::builder().method(method.clone()).uri(path);
+            let request = request.header(header::CONTENT_TYPE, JSON);
+            let request = request.body(Body::from(object.to_string().into_bytes()));
+            self.send(request.map_err(malformed)?).await.map(drop)
+        };
+        with_retries(attempt).await
+    }
+
     /// Makes one attempt, and returns when the headers of a successful answer have arrived.
     pub(crate) async fn open(&self, path: &str, accept: &str) -> Result<Response<Body>, Refusal> {
         let request = Request::get(path).header(header::ACCEPT, accept);
         let request = request.body(Body::from(Vec::new())).map_err(malformed)?;
+        self.send(request).await
+    }
+
+    async fn send(&self, request: Request<Body>) -> Result<Response<Body>, Refusal> {
         let sent = self.unless_silent(self.client()?.send(request)).await;
         let response = sent.map_err(Refusal::Transport)??;
         self.0.clock.set(response.headers());

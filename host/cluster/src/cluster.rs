@@ -4,7 +4,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::fs::File;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use jiff::{SignedDuration, Timestamp};
@@ -17,7 +17,7 @@ use crate::health::{Health, Upgrades};
 use crate::limits::Limits;
 use crate::list::Scratch;
 use crate::memo::Memo;
-use crate::{Failure, List, Node, NodeSummary, Pods, Query};
+use crate::{Area, Failure, List, Node, NodeSummary, Pods, Query, Stack};
 
 /// Redacts an object as it arrives, and returns the number of values that it masked.
 pub type ObjectFilter = Box<dyn Fn(&mut Value) -> u64 + Send + Sync>;
@@ -25,7 +25,7 @@ pub type ObjectFilter = Box<dyn Fn(&mut Value) -> u64 + Send + Sync>;
 /// Returns the objects that a query found in an earlier run.
 pub type RecordedLists = Box<dyn Fn(&Query) -> Result<Vec<Value>, Failure> + Send + Sync>;
 
-/// The names of a namespace's pods, by the name of their node.
+/// The names of an area's pods, by the name of their node.
 pub(crate) type NamesByNode = BTreeMap<String, Vec<String>>;
 
 /// Where the answers come from.
@@ -66,10 +66,12 @@ pub(crate) struct Shared {
     pub(crate) discovered: Memo<String, Arc<Value>>,
     pub(crate) lists: Memo<Query, Arc<List>>,
     pub(crate) nodes: Memo<(), Arc<Vec<NodeSummary>>>,
-    // The next three are keyed by namespace.
-    pub(crate) pods: Memo<String, Arc<Pods>>,
-    pub(crate) pods_by_node: Memo<String, Arc<NamesByNode>>,
-    pub(crate) sick_nodes: Memo<String, Arc<BTreeSet<String>>>,
+    pub(crate) pods: Memo<Area, Arc<Pods>>,
+    pub(crate) pods_by_node: Memo<Area, Arc<NamesByNode>>,
+    pub(crate) sick_nodes: Memo<Area, Arc<BTreeSet<String>>>,
+    pub(crate) stack: OnceLock<Stack>,
+    pub(crate) stack_gaps: Mutex<Vec<Failure>>,
+    pub(crate) unlabelled_gpu_nodes: OnceLock<BTreeSet<String>>,
     node_states: Mutex<HashMap<String, Arc<Node>>>,
 }
 
@@ -92,6 +94,9 @@ impl Cluster {
             pods: Memo::default(),
             pods_by_node: Memo::default(),
             sick_nodes: Memo::default(),
+            stack: OnceLock::new(),
+            stack_gaps: Mutex::default(),
+            unlabelled_gpu_nodes: OnceLock::new(),
             node_states: Mutex::default(),
         }))
     }

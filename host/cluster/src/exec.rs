@@ -52,9 +52,12 @@ impl ContainerRef {
         }
     }
 
+    pub(crate) fn pod_path(&self) -> String {
+        format!("/api/v1/namespaces/{}/pods/{}", self.namespace, self.pod)
+    }
+
     pub(crate) fn path(&self, subresource: &str) -> String {
-        let Self { namespace, pod, .. } = self;
-        format!("/api/v1/namespaces/{namespace}/pods/{pod}/{subresource}")
+        format!("{}/{subresource}", self.pod_path())
     }
 }
 

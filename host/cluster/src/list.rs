@@ -59,8 +59,8 @@ impl List {
         Ok(())
     }
 
-    pub(crate) fn clear(&mut self) {
-        self.items.clear();
+    pub(crate) fn truncate(&mut self, length: usize) {
+        self.items.truncate(length);
     }
 
     pub fn indices(&self) -> std::ops::Range<usize> {

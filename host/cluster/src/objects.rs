@@ -6,39 +6,22 @@ use std::sync::Arc;
 use futures::future::BoxFuture;
 use gather_kube::Json;
 use gather_print::{Table, TableOptions};
-use serde::Deserialize;
 use serde_json::Value;
-use serde_json::value::RawValue;
 
-use crate::api::{JSON, url};
+use crate::api::JSON;
 use crate::cluster::NamesByNode;
+use crate::members::Members;
+use crate::pages::{Page, items_of};
 use crate::pod_changes::KnownRuns;
-use crate::query::Served;
-use crate::{Cluster, Failure, Kind, List, NodeSummary, PodSummary, Pods, Query, Source, gpu};
+use crate::{
+    Area, Cluster, Failure, Kind, List, NodeSummary, PodSummary, Pods, Query, Source, debug_pod,
+    gpu,
+};
 
-const PAGE_ITEMS: &str = "250";
 const TABLE: &str = "application/json;as=Table;v=v1;g=meta.k8s.io";
-const MAX_RESTARTS: u32 = 3;
-const EXPIRED: u16 = 410;
 
-enum Page<'a> {
-    Next(&'a [u8]),
-    /// The continue token has expired, so the pages so far must be discarded.
-    Restart,
-}
-
-#[derive(Deserialize)]
-struct Paged<'a> {
-    #[serde(default)]
-    metadata: PageMetadata,
-    #[serde(borrow)]
-    items: Option<Vec<&'a RawValue>>,
-}
-
-#[derive(Default, Deserialize)]
-struct PageMetadata {
-    r#continue: Option<String>,
-}
+/// A namespace and a name.
+type ObjectId = (String, String);
 
 impl Cluster {
     /// Returns the redacted objects. Each query is fetched once per run, whoever asks.
@@ -47,22 +30,22 @@ impl Cluster {
         self.0.lists.get(query.clone(), fetch).await
     }
 
-    pub async fn pods(&self, namespace: &str) -> Result<Arc<Pods>, Failure> {
+    pub async fn pods(&self, area: &Area) -> Result<Arc<Pods>, Failure> {
         let index = async {
-            let list = self.list(&Query::of("pods").within(namespace)).await?;
+            let list = self.list(&Query::of("pods").in_area(area)).await?;
             let pods = list.parse_all::<PodSummary>()?.into_iter();
             let pods: Pods = pods.map(|pod| (pod.name.clone(), pod)).collect();
             self.mark_sick(gpu::sick_nodes(&[], [&pods]));
             Ok(Arc::new(pods))
         };
-        self.0.pods.get(namespace.to_owned(), index).await
+        self.0.pods.get(area.clone(), index).await
     }
 
-    /// Returns the names of the namespace's pods on that node.
-    pub async fn pods_on(&self, namespace: &str, node: &str) -> Result<Vec<String>, Failure> {
+    /// Returns the area's pods on that node.
+    pub async fn pods_on(&self, area: &Area, node: &str) -> Result<Vec<PodSummary>, Failure> {
         let index = async {
             let mut by_node = NamesByNode::new();
-            for pod in self.pods(namespace).await?.values() {
+            for pod in self.pods(area).await?.values() {
                 by_node
                     .entry(pod.node.clone())
                     .or_default()
@@ -70,8 +53,12 @@ impl Cluster {
             }
             Ok(Arc::new(by_node))
         };
-        let by_node = self.0.pods_by_node.get(namespace.to_owned(), index).await?;
-        Ok(by_node.get(node).cloned().unwrap_or_default())
+        let by_node = self.0.pods_by_node.get(area.clone(), index).await?;
+        let (pods, names) = (
+            self.pods(area).await?,
+            by_node.get(node).into_iter().flatten(),
+        );
+        Ok(names.filter_map(|name| pods.get(name)).cloned().collect())
     }
 
     pub async fn nodes(&self) -> Result<Arc<Vec<NodeSummary>>, Failure> {
@@ -83,24 +70,30 @@ impl Cluster {
         self.0.nodes.get((), index).await
     }
 
-    /// Returns the sick nodes, as far as the user may list nodes and the `target` namespace's pods.
-    pub async fn sick_nodes(&self, target: &str) -> Arc<BTreeSet<String>> {
+    /// Returns the sick nodes, as far as the user may list nodes and the `target`'s pods.
+    pub async fn sick_nodes(&self, target: &Area) -> Arc<BTreeSet<String>> {
         let find = async {
             let (nodes, pods) = futures::join!(self.nodes(), self.pods(target));
             let (nodes, pods) = (nodes.unwrap_or_default(), pods.unwrap_or_default());
             Ok(Arc::new(gpu::sick_nodes(&nodes, [&*pods])))
         };
-        let found = self.0.sick_nodes.get(target.to_owned(), find).await;
+        let found = self.0.sick_nodes.get(target.clone(), find).await;
         found.unwrap_or_default()
     }
 
-    /// Returns the sick nodes from cached lists, without a request.
+    /// Returns the sick nodes from cached lists, without a request. A node that has neither a GPU
+    /// nor a target's pod is left out, because its name must not reach the bundle.
     pub fn nodes_seen_sick(&self) -> BTreeSet<String> {
         let nodes = self.0.nodes.finished().pop();
         let nodes = nodes.and_then(|(_, nodes)| nodes.ok()).unwrap_or_default();
         let targets = self.0.pods.finished();
-        let pods = targets.iter().filter_map(|(_, pods)| pods.as_deref().ok());
-        gpu::sick_nodes(&nodes, pods)
+        let pods = || targets.iter().filter_map(|(_, pods)| pods.as_deref().ok());
+        let hosts = pods().flat_map(Pods::values).map(|pod| &pod.node);
+        let gpu_nodes = nodes.iter().filter(|node| self.is_gpu_node(node));
+        let concerned = BTreeSet::from_iter(hosts.chain(gpu_nodes.map(|node| &node.name)));
+        let mut sick = gpu::sick_nodes(&nodes, pods());
+        sick.retain(|name| concerned.contains(name));
+        sick
     }
 
     /// The scheduler lets the jobs of marked nodes go first, even those that are already waiting.
@@ -127,34 +120,54 @@ impl Cluster {
         keep: impl Fn(&str) -> bool,
     ) -> Result<(Table, u64), Failure> {
         let served = self.discover(&query.resource).await?;
-        let with_namespace = served.namespaced && query.namespace.is_none();
-        let empty = || {
-            Table::new(TableOptions {
-                wide,
-                with_namespace,
-            })
+        let with_namespace = served.namespaced && query.namespace.is_none() && !query.in_stack;
+        let mut table = Table::new(TableOptions {
+            wide,
+            with_namespace,
+        });
+        // A row does not show whether its object belongs to the stack, but the list does.
+        let members = match query.in_stack {
+            true => Some(self.ids_in(query).await?),
+            false => None,
         };
-        let (mut table, mut redactions) = (empty(), 0);
-        let on_page = |page: Page<'_>| {
-            let Page::Next(body) = page else {
-                (table, redactions) = (empty(), 0);
-                return Ok(());
-            };
-            let mut page: Value = serde_json::from_slice(body)?;
-            for row in page["rows"].as_array_mut().into_iter().flatten() {
-                // The rest of the metadata is never printed, so it must not count as redacted.
-                if let Some(Value::Object(metadata)) = row.pointer_mut("/object/metadata") {
-                    metadata.retain(|key, _| key == "name" || key == "namespace");
+        let keeps = |metadata: &Value| {
+            let id = id_of(metadata);
+            keep(&id.1)
+                && !id.1.starts_with(debug_pod::NAME_PREFIX)
+                && members.as_ref().is_none_or(|it| it.contains(&id))
+        };
+        let has_members = |part: &Query| {
+            let is_in_part = |id: &ObjectId| part.namespace.as_ref() == Some(&id.0);
+            members.as_ref().is_none_or(|it| it.iter().any(is_in_part))
+        };
+        let mut redactions = 0;
+        for (part, _) in self.parts_of(query).iter().filter(|it| has_members(&it.0)) {
+            let before = (table.clone(), redactions);
+            let on_page = |page: Page<'_>| {
+                let Page::Next(body) = page else {
+                    (table, redactions) = before.clone();
+                    return Ok(());
+                };
+                let mut page: Value = serde_json::from_slice(body)?;
+                for row in page["rows"].as_array_mut().into_iter().flatten() {
+                    // The rest of the metadata is never printed, so it must not count as redacted.
+                    if let Some(Value::Object(metadata)) = row.pointer_mut("/object/metadata") {
+                        metadata.retain(|key, _| key == "name" || key == "namespace");
+                    }
                 }
-            }
-            redactions += self.filter(&mut page);
-            table.add_page(&page, &|metadata| {
-                metadata["name"].as_str().is_some_and(&keep)
-            });
-            Ok(())
-        };
-        self.each_page(query, &served, TABLE, on_page).await?;
+                redactions += self.filter(&mut page);
+                table.add_page(&page, &keeps);
+                Ok(())
+            };
+            self.each_page(part, &served, TABLE, on_page).await?;
+        }
         Ok((table, redactions))
+    }
+
+    async fn ids_in(&self, query: &Query) -> Result<BTreeSet<ObjectId>, Failure> {
+        let list = self.list(query).await?;
+        let id = |index| Ok(id_of(&list.parse::<Value>(index)?["metadata"]));
+        list.indices().map(id).collect()
     }
 
     async fn fetch_list(&self, query: &Query) -> Result<Arc<List>, Failure> {
@@ -171,27 +184,57 @@ impl Cluster {
             true => Some(self.runs_known_to(query).await?),
             false => None,
         };
-        let addressed =
-            query.resource == "nodes" || query.resource == "pods" && query.namespace.is_some();
-        let on_page = |page: Page<'_>| match page {
-            Page::Restart => {
-                list.clear();
+        let is_in_area = query.namespace.is_some() || query.in_stack;
+        let addressed = query.resource == "nodes" || query.resource == "pods" && is_in_area;
+        let parts = self.parts_of(query);
+        let (mut failures, part_count) = (Vec::new(), parts.len());
+        for (part, members) in parts {
+            let start = list.indices().end;
+            let on_page = |page: Page<'_>| {
+                let Page::Next(body) = page else {
+                    list.truncate(start);
+                    return Ok(());
+                };
+                for item in items_of(body, query)? {
+                    if let Some(known) = &known
+                        && !known.has_changed(item.get())?
+                    {
+                        continue;
+                    }
+                    let object = served.object(item)?;
+                    let belongs = members.is_none_or(|members| members.include(&object));
+                    if belongs && !debug_pod::is_about_one(&object) {
+                        self.add_to_list(object, addressed, &mut list)?;
+                    }
+                }
                 Ok(())
+            };
+            match self.each_page(&part, &served, JSON, on_page).await {
+                Err(it) if matches!(it.kind, Kind::Absent | Kind::Forbidden) => failures.push(it),
+                fetched => fetched?,
             }
-            Page::Next(body) if query.name.is_some() => {
-                self.add_to_list(body, &served, addressed, &mut list)
+        }
+        if failures.len() == part_count && part_count > 0 {
+            return Err(failures.remove(0));
+        }
+        // A missing right in one namespace must not cost the objects of the others.
+        failures.into_iter().for_each(|it| self.note_stack_gap(it));
+        match &query.name {
+            Some(name) if list.indices().is_empty() => {
+                Err(Kind::Absent.because(format!("{} {name:?} not found", query.resource)))
             }
-            Page::Next(body) => {
-                let items = serde_json::from_slice::<Paged<'_>>(body)?.items;
-                let mut items = items.into_iter().flatten();
-                items.try_for_each(|item| match &known {
-                    Some(known) if !known.has_changed(item.get())? => Ok(()),
-                    _ => self.add_to_list(item.get().as_bytes(), &served, addressed, &mut list),
-                })
-            }
-        };
-        self.each_page(query, &served, JSON, on_page).await?;
-        Ok(Arc::new(list))
+            _ => Ok(Arc::new(list)),
+        }
+    }
+
+    /// Returns the requests that answer a query, each with the members to which it is limited.
+    fn parts_of(&self, query: &Query) -> Vec<(Query, Option<&Members>)> {
+        if !query.in_stack {
+            return vec![(query.clone(), None)];
+        }
+        let parts = self.stack().parts().into_iter();
+        let part = |(namespace, members)| (query.clone().within(namespace), members);
+        parts.map(part).collect()
     }
 
     /// Returns the container runs in the first list, with which a `changed` query is compared.
@@ -208,20 +251,10 @@ impl Cluster {
     /// requests to it, so redaction must leave its names alone.
     fn add_to_list(
         &self,
-        json: &[u8],
-        served: &Served,
+        mut object: Value,
         addressed: bool,
         list: &mut List,
     ) -> Result<(), Failure> {
-        let mut fields: serde_json::Map<String, Value> = serde_json::from_slice(json)?;
-        // The items of built-in lists come without `kind` and `apiVersion`.
-        fields.entry("kind").or_insert(served.kind.as_str().into());
-        let api_version = served.api_version.as_str();
-        fields.entry("apiVersion").or_insert(api_version.into());
-        if let Some(Value::Object(metadata)) = fields.get_mut("metadata") {
-            metadata.remove("managedFields");
-        }
-        let mut object = Value::Object(fields);
         let address = addressed.then(|| address_of(&object));
         let redactions = self.filter(&mut object);
         if address.is_some_and(|address| address != address_of(&object)) {
@@ -236,48 +269,11 @@ impl Cluster {
     fn filter(&self, object: &mut Value) -> u64 {
         self.0.filter.as_ref().map_or(0, |filter| filter(object))
     }
+}
 
-    async fn each_page(
-        &self,
-        query: &Query,
-        served: &Served,
-        accept: &str,
-        mut on_page: impl FnMut(Page<'_>) -> Result<(), Failure>,
-    ) -> Result<(), Failure> {
-        let path = query.path(served)?;
-        let (mut token, mut restarts) = (String::new(), 0);
-        loop {
-            let list_options = [
-                ("labelSelector", query.labels.as_str()),
-                ("fieldSelector", &query.fields),
-                ("limit", PAGE_ITEMS),
-                ("continue", &token),
-            ];
-            let options: &[_] = if query.name.is_some() {
-                &[]
-            } else {
-                &list_options
-            };
-            let body = match self.fetch(&url(&path, options), accept).await {
-                Err(refusal) if refusal.code() == Some(EXPIRED) && restarts < MAX_RESTARTS => {
-                    restarts += 1;
-                    token.clear();
-                    on_page(Page::Restart)?;
-                    continue;
-                }
-                body => body.map_err(|refusal| refusal.into_failure(&query.right()))?,
-            };
-            on_page(Page::Next(&body))?;
-            if query.name.is_some() {
-                return Ok(());
-            }
-            let metadata = serde_json::from_slice::<Paged<'_>>(&body)?.metadata;
-            token = metadata.r#continue.unwrap_or_default();
-            if token.is_empty() {
-                return Ok(());
-            }
-        }
-    }
+fn id_of(metadata: &Value) -> ObjectId {
+    let text = |key: &str| metadata[key].text().to_owned();
+    (text("namespace"), text("name"))
 }
 
 fn address_of(object: &Value) -> Vec<Value> {

@@ -2,11 +2,22 @@
 
 use crate::{Failure, Kind};
 
+/// Where a plugin's target is.
+#[derive(Clone, Debug, Hash, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Area {
+    /// Everything in one namespace.
+    Namespace(String),
+    /// The objects of [`crate::Stack`], in whichever namespaces they are.
+    Stack,
+}
+
 /// The caller must have checked that `resource`, `namespace` and `name` are single path segments.
 #[derive(Clone, Debug, Default, Hash, PartialEq, Eq)]
 pub struct Query {
     pub resource: String,
     pub namespace: Option<String>,
+    /// Reads from [`Area::Stack`], in place of a namespace.
+    pub in_stack: bool,
     pub name: Option<String>,
     pub labels: String,
     pub fields: String,
@@ -34,7 +45,15 @@ impl Query {
     }
 
     pub fn within(mut self, namespace: &str) -> Self {
-        self.namespace = Some(namespace.to_owned());
+        (self.namespace, self.in_stack) = (Some(namespace.to_owned()), false);
+        self
+    }
+
+    pub fn in_area(mut self, area: &Area) -> Self {
+        if let Area::Namespace(namespace) = area {
+            return self.within(namespace);
+        }
+        (self.namespace, self.in_stack) = (None, true);
         self
     }
 

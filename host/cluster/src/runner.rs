@@ -26,10 +26,14 @@ pub enum Word {
 pub struct Step {
     /// The words before `argv` that take the command out of the container, such as `chroot /host`.
     pub prefix: Vec<String>,
+    /// Whether the container's pod has the node's PIDs.
+    pub has_node_pids: bool,
     pub argv: Vec<Word>,
     pub timeout: Duration,
     /// A path that must exist for the command to run.
     pub requires: Option<String>,
+    /// The folder under which the container finds that path. It is empty for its own files.
+    pub root: String,
     /// The file in the private folder that holds the result, in place of stdout.
     pub output: Option<String>,
     pub merge_stderr: bool,
@@ -175,6 +179,7 @@ impl Step {
             ('-', true),
             ('t', self.has_folder()),
             ('p', !self.prefix.is_empty()),
+            ('n', self.has_node_pids),
             ('m', self.merge_stderr),
             ('g', self.touches_gpu),
             ('i', self.intrusive),
@@ -182,7 +187,7 @@ impl Step {
         let mut arguments = vec![
             self.timeout.as_secs_f64().ceil().to_string(),
             flags.iter().filter(|f| f.1).map(|f| f.0).collect(),
-            self.requires.clone().unwrap_or("-".into()),
+            (self.requires.as_ref()).map_or("-".into(), |path| format!("{}{path}", self.root)),
             self.output.clone().unwrap_or("-".into()),
             (self.prefix.len() + self.argv.len()).to_string(),
         ];

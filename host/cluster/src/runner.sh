@@ -5,7 +5,7 @@
 # Arguments: NONCE TURN SHARED, then for each command SECONDS FLAGS REQUIRES OUTPUT COUNT WORD...
 #   TURN   the process name that a runner takes as a lock while it uses this node's GPUs
 #   FLAGS  t: has a private folder   p: leaves the container through a prefix
-#          m: merges stderr   g: touches the GPU   i: intrusive
+#          n: the pod has the node's PIDs   m: merges stderr   g: touches the GPU   i: intrusive
 #   WORD   "=" and literal text, "@" and a path inside the private folder, or "*" for SHARED
 nonce=$1 turn=$2 shared=$3
 shift 3
@@ -126,10 +126,8 @@ run_command() {
     case $flags in *i*) low_on_memory && return ;; esac
     outcome=no-folder
     case $flags in *t*) (umask 077 && mkdir -p "$tmp" 2>&4) || return ;; esac
-    # Outside a container that has its own PID 1, our PID would name some other process.
-    reach=/proc/$$/root$tmp
-    [ /proc/1/root -ef / ] && reach=/proc/self/fd/5
-    case $flags in *p*) ;; *) reach=$tmp ;; esac
+    # Outside a pod that has PIDs of its own, our PID would name some other process.
+    case $flags in *p*n*) reach=/proc/$$/root$tmp ;; *p*) reach=/proc/self/fd/5 ;; *) reach=$tmp ;; esac
     limited "$seconds" launch "$@"
     [ "$output" != - ] || return
     # The output file is sent even after a timeout, because a partial file is still useful.

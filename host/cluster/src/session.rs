@@ -86,6 +86,28 @@ impl Cluster {
         let is_intrusive = steps.iter().any(|step| step.intrusive);
         permit.start(is_intrusive, greet).await
     }
+
+    /// Runs one step and discards its output. Returns `None` if the container cannot run it.
+    pub async fn run_step(
+        &self,
+        permit: &Permit<'_>,
+        target: &ContainerRef,
+        step: &Step,
+    ) -> Result<Option<Ending>, Failure> {
+        let (runner, steps) = (Runner::new(&target.node)?, std::slice::from_ref(step));
+        let Some(mut session) = self.start_batch(permit, target, &runner, steps).await? else {
+            return Ok(None);
+        };
+        session.go().await;
+        let mut ending = None;
+        loop {
+            match session.next().await? {
+                Event::Output(_) => {}
+                Event::Ended(end) => ending = Some(end.ending),
+                Event::Done { .. } => return Ok(ending),
+            }
+        }
+    }
 }
 
 impl Session {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use gather_kube::{Json, object};
+use gather_kube::{Json, Quantity, object};
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -24,6 +24,9 @@ pub struct PodSummary {
     pub deleted: Option<i64>,
     pub phase: String,
     pub ready: bool,
+    /// Whether its containers see the node's processes, under the node's own PIDs.
+    pub has_node_pids: bool,
+    pub pull_secrets: Vec<String>,
     pub default_container: String,
     pub containers: Vec<ContainerSummary>,
     pub overhead: Vec<(String, String)>,
@@ -38,6 +41,9 @@ pub struct ContainerSummary {
     pub name: String,
     pub image: String,
     pub role: &'static str,
+    pub is_privileged: bool,
+    /// Where the node's root folder is mounted, if it is.
+    pub node_root: Option<String>,
     pub state: &'static str,
     pub reason: String,
     pub ready: bool,
@@ -59,6 +65,8 @@ pub struct NodeSummary {
     pub labels: Pairs,
     pub ready: bool,
     pub unschedulable: bool,
+    /// Each is `KEY=VALUE:EFFECT` or `KEY:EFFECT`, as kubectl prints it.
+    pub taints: Vec<String>,
     pub capacity: Pairs,
     pub allocatable: Pairs,
 }
@@ -82,7 +90,8 @@ impl From<Value> for PodSummary {
                     .items()
                     .iter()
                     .find(|s| s["name"] == container["name"]);
-                containers.push(summarise(container, status.unwrap_or(&Value::Null), role));
+                let status = status.unwrap_or(&Value::Null);
+                containers.push(summarise(container, status, role, &spec["volumes"]));
             }
         }
         let annotated = &metadata["annotations"][DEFAULT_CONTAINER];
@@ -97,6 +106,10 @@ impl From<Value> for PodSummary {
             deleted: metadata["deletionTimestamp"].time(),
             phase: status["phase"].text().to_owned(),
             ready: object::is_ready(&pod),
+            has_node_pids: spec["hostPID"].flag(),
+            pull_secrets: (spec["imagePullSecrets"].items().iter())
+                .map(|it| it["name"].text().to_owned())
+                .collect(),
             default_container: default_container
                 .map(|c| c.name.clone())
                 .unwrap_or_default(),
@@ -116,6 +129,7 @@ impl From<Value> for NodeSummary {
             labels: node["metadata"]["labels"].owned_pairs(),
             ready: object::is_ready(&node),
             unschedulable: node["spec"]["unschedulable"] == true,
+            taints: node["spec"]["taints"].items().iter().map(taint).collect(),
             capacity: node["status"]["capacity"].owned_pairs(),
             allocatable: node["status"]["allocatable"].owned_pairs(),
         }
@@ -125,6 +139,15 @@ impl From<Value> for NodeSummary {
 impl PodSummary {
     pub fn container(&self, name: &str) -> Option<&ContainerSummary> {
         self.containers.iter().find(|c| c.name == name)
+    }
+
+    pub fn why_not_running(&self, container: &ContainerSummary) -> String {
+        let reason = match container.reason.as_str() {
+            "" => &self.phase,
+            reason => reason,
+        };
+        let (container, pod) = (&container.name, &self.name);
+        format!("{container} of {pod} is not running ({reason})")
     }
 }
 
@@ -139,9 +162,37 @@ impl ContainerSummary {
     pub fn is_running(&self) -> bool {
         self.state == "running"
     }
+
+    /// Returns the memory limit in bytes.
+    pub fn memory_limit(&self) -> Option<u64> {
+        let limit = self.limits.iter().find(|(name, _)| name == "memory");
+        limit.map(|(_, amount)| Quantity::parse_or_zero(amount).units())
+    }
 }
 
-fn summarise(spec: &Value, status: &Value, role: &'static str) -> ContainerSummary {
+fn taint(taint: &Value) -> String {
+    match ["key", "value", "effect"].map(|part| taint[part].text()) {
+        [key, "", effect] => format!("{key}:{effect}"),
+        [key, value, effect] => format!("{key}={value}:{effect}"),
+    }
+}
+
+fn node_root(container: &Value, volumes: &Value) -> Option<String> {
+    let is_root = |mount: &&Value| {
+        let mut volumes = volumes.items().iter();
+        let is_whole = mount["subPath"].is_null() && mount["subPathExpr"].is_null();
+        is_whole && volumes.any(|it| it["name"] == mount["name"] && it["hostPath"]["path"] == "/")
+    };
+    let mount = container["volumeMounts"].items().iter().find(is_root)?;
+    Some(format!("/{}", mount["mountPath"].text().trim_matches('/')))
+}
+
+fn summarise(
+    spec: &Value,
+    status: &Value,
+    role: &'static str,
+    volumes: &Value,
+) -> ContainerSummary {
     let states = ["running", "terminated", "waiting"];
     let state = states.into_iter().find(|s| status["state"][s].is_object());
     let state = state.unwrap_or("unknown");
@@ -152,6 +203,8 @@ fn summarise(spec: &Value, status: &Value, role: &'static str) -> ContainerSumma
         name: spec["name"].text().to_owned(),
         image: spec["image"].text().to_owned(),
         role: if is_sidecar { "sidecar" } else { role },
+        is_privileged: spec["securityContext"]["privileged"].flag(),
+        node_root: node_root(spec, volumes),
         state,
         reason: status["state"][state]["reason"].text().to_owned(),
         ready: status["ready"] == true,

@@ -56,7 +56,10 @@ impl Cluster {
         Some(namespace["metadata"]["uid"].as_str()?.to_owned())
     }
 
-    pub async fn gpu_operator_namespace(&self, given: Option<&str>) -> Result<String, TargetError> {
+    pub(crate) async fn gpu_operator_namespace(
+        &self,
+        given: Option<&str>,
+    ) -> Result<String, TargetError> {
         let mut search = Search::new(operator::NAME.into(), "-n");
         if let Some(namespace) = given {
             return self.existing(namespace, search.remedy).await;

@@ -36,7 +36,7 @@ pub struct Command {
     pub parameters: BTreeMap<Name, Pattern>,
     #[serde(default = "default_timeout", with = "duration_text")]
     pub timeout: Duration,
-    /// A path that must exist in the container, or the command is not run.
+    /// A path that must exist in the place, or in the route's container, or the command is not run.
     pub requires: Option<String>,
     /// The name of a file in `{tmp}` that is saved instead of what the command prints.
     pub output: Option<String>,

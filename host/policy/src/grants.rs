@@ -112,7 +112,11 @@ impl Grants {
         let has_target = target.is_some();
         let has_route = |name: &Name| has_target && self.routes(name) == granted.routes(name);
         // A place needs no grant of its own: it is part of the command or copy that is granted.
-        let can_enter = |entry: &dyn Placed| entry.route().map_or(has_target, has_route);
+        let can_enter = |entry: &dyn Placed| {
+            entry
+                .route()
+                .map_or(self.target == granted.target, has_route)
+        };
 
         let reads = self
             .read

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::{Manifest, Scope, Target};
+use crate::{Manifest, Placed, Scope, Target};
 
 const NO_IMPOSTOR: &str = "to tell its companions from tenants' pods with the same labels";
 
@@ -20,6 +20,8 @@ pub struct Need {
 pub enum Reach {
     Cluster,
     Target,
+    /// The GPU stack, through which a plugin with another target or none reaches a place.
+    Stack,
     Namespace(String),
 }
 
@@ -40,16 +42,35 @@ impl Manifest {
         if self.logs.is_some() || !self.companion.is_empty() {
             all.push(need("get", "pods/log", &Reach::Target, "declared"));
         }
+        let entries = self.command.iter().map(Placed::on);
+        let entries = Vec::from_iter(entries.chain(self.copy.iter().map(Placed::on)));
         let streams = [
-            ("pods/exec", self.command.len() + self.copy.len()),
-            ("pods/portforward", self.port.len()),
+            ("pods/exec", Reach::Target, entries.contains(&None)),
+            (
+                "pods/exec",
+                self.reach_of_places(),
+                entries.iter().any(Option::is_some),
+            ),
+            ("pods/portforward", Reach::Target, !self.port.is_empty()),
         ];
-        for (resource, _) in streams.into_iter().filter(|(_, entries)| *entries > 0) {
+        for (resource, reach, _) in streams.into_iter().filter(|(.., is_used)| *is_used) {
             // A WebSocket starts as a GET; newer API servers check `create` as well.
             let verbs = ["get", "create"];
-            all.extend(verbs.map(|verb| need(verb, resource, &Reach::Target, "declared")));
+            all.extend(verbs.map(|verb| need(verb, resource, &reach, "declared")));
         }
         all
+    }
+
+    /// Whether the host must find the GPU stack before the plugin can run.
+    pub fn needs_stack(&self) -> bool {
+        self.target == Some(Target::GpuOperator) || self.places().next().is_some()
+    }
+
+    fn reach_of_places(&self) -> Reach {
+        match self.needs_stack() && self.target != Some(Target::GpuOperator) {
+            true => Reach::Stack,
+            false => Reach::Target,
+        }
     }
 
     /// Whether the plugin can ask for logs, commands or ports, which a kubelet answers.
@@ -64,9 +85,14 @@ impl Manifest {
         let intrusive = self.command.iter().any(|command| command.intrusive);
         let touches_gpu = self.command.iter().any(|command| command.touches_gpu);
         let changing = "to leave GPUs alone during an upgrade or a MIG change";
+        let entered = self.reach_of_places();
         let all = [
             (
-                self.reaches_nodes(),
+                entered == Reach::Stack,
+                need("list", "pods", &entered, "to find the ways onto nodes"),
+            ),
+            (
+                self.reaches_nodes() && self.target.is_some(),
                 need(
                     "list",
                     "pods",
@@ -84,7 +110,7 @@ impl Manifest {
                 ),
             ),
             (touches_gpu, need("get", "nodes", &Reach::Cluster, changing)),
-            (touches_gpu, need("get", "pods", &Reach::Target, changing)),
+            (touches_gpu, need("get", "pods", &entered, changing)),
             (
                 has_companions,
                 need("list", "pods", &Reach::Cluster, "to find its companions"),
@@ -111,14 +137,16 @@ impl Manifest {
     /// What the host reads to find the target, unless its namespace is given.
     pub fn search_needs(&self) -> Vec<Need> {
         let resources: &[&str] = match self.target {
-            None => &[],
-            Some(Target::Pods(_)) => &["pods"],
-            Some(Target::GpuOperator) => &[
+            _ if self.needs_stack() => &[
                 "clusterpolicies.nvidia.com",
                 "gpuclusters.nvidia.com",
                 "nvidiadrivers.nvidia.com",
                 "pods",
+                "daemonsets.apps",
+                "deployments.apps",
             ],
+            Some(_) => &["pods"],
+            None => &[],
         };
         let reason = "to find the target, unless it is given";
         let list = |resource: &&str| need("list", resource, &Reach::Cluster, reason);

@@ -126,7 +126,9 @@ fn labels(selectors: &[Selector]) -> Vec<String> {
 
 fn target(target: &Target) -> Permission {
     let summary = match target {
-        Target::GpuOperator => "the GPU Operator's namespace".to_owned(),
+        Target::GpuOperator => {
+            "the GPU Operator's namespace, and NVIDIA's components in other namespaces".to_owned()
+        }
         Target::Pods(pods) => format!("the namespace with pods labelled {}", pods.as_str()),
     };
     permission("target", summary, vec![])

@@ -11,6 +11,8 @@ pub struct Policy {
     pub pins: Vec<Pin>,
     pub signers: Vec<Signer>,
     pub redaction: Redaction,
+    /// Whether `--debug-pods` may be used.
+    pub allows_debug_pods: bool,
 }
 
 /// Approves one exact file by its digest. The name and version are only for people to read.
@@ -43,8 +45,9 @@ pub struct Signer {
 struct Digest(String);
 
 #[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
 struct File {
+    debug_pods: Option<bool>,
     #[serde(default)]
     plugin: Vec<Spanned<Pin>>,
     #[serde(default)]
@@ -83,7 +86,8 @@ impl Policy {
         let text = &syntax::normalized(text);
         let file: File = syntax::parse(text)?;
         // An empty file was probably truncated, so it must not count as having no policy.
-        if file.plugin.is_empty() && file.signer.is_empty() && file.redaction.is_none() {
+        let has_rules = file.redaction.is_some() || file.debug_pods.is_some();
+        if file.plugin.is_empty() && file.signer.is_empty() && !has_rules {
             let cause = "it is empty, with no [[plugin]], [[signer]] or [redaction]".into();
             return Err(LineError { line: 1, cause });
         }
@@ -91,6 +95,7 @@ impl Policy {
             pins: Vec::new(),
             signers: Vec::new(),
             redaction: file.redaction.unwrap_or_default().located_in(text),
+            allows_debug_pods: file.debug_pods.unwrap_or(true),
         };
         for pin in file.plugin {
             let (line, pin) = (line_at(text, pin.span().start), pin.into_inner());

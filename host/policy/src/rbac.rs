@@ -30,8 +30,11 @@ pub struct Rule {
 }
 
 impl Rights {
-    /// `target` is the namespace of the manifest's target, which the run must be given too.
-    pub fn add(&mut self, manifest: &Manifest, target: Option<&str>) {
+    /// `target` and `stack` are the namespaces of the manifest's target and of the GPU stack, which
+    /// the run must be given too.
+    pub fn add(&mut self, manifest: &Manifest, target: Option<&str>, stack: &str) {
+        self.targets
+            .extend(manifest.needs_stack().then(|| stack.to_owned()));
         self.targets.extend(target.map(String::from));
         for need in manifest
             .own_needs()
@@ -42,6 +45,7 @@ impl Rights {
                 (Reach::Cluster, _) => &mut self.cluster,
                 (Reach::Namespace(name), _) => self.namespaces.entry(name).or_default(),
                 (Reach::Target, Some(name)) => self.namespaces.entry(name.into()).or_default(),
+                (Reach::Stack, _) => self.namespaces.entry(stack.into()).or_default(),
                 (Reach::Target, None) => continue,
             };
             verbs.entry(need.resource).or_default().insert(need.verb);
@@ -50,8 +54,27 @@ impl Rights {
 
     /// Adds the right to read the logs of a companion that runs outside its plugin's target.
     pub fn add_companion(&mut self, namespace: &str) {
-        let verbs = self.namespaces.entry(namespace.into()).or_default();
-        verbs.entry("pods/log".into()).or_default().insert("get");
+        self.add_in(namespace, "pods/log", &["get"]);
+    }
+
+    /// Adds the rights to find the GPU stack's own objects in a namespace that it shares.
+    pub fn add_shared_namespace(&mut self, namespace: &str) {
+        self.add_in(namespace, "daemonsets.apps", &["list"]);
+        self.add_in(namespace, "deployments.apps", &["list"]);
+    }
+
+    /// Adds the rights of `--debug-pods`. The pods are entered like any other of the namespace.
+    pub fn add_debug_pods(&mut self, namespace: &str) {
+        self.add_in(namespace, "pods", &["create", "delete", "get", "list"]);
+        self.cluster
+            .entry("nodes".into())
+            .or_default()
+            .insert("get");
+    }
+
+    fn add_in(&mut self, namespace: &str, resource: &str, verbs: &[&'static str]) {
+        let resources = self.namespaces.entry(namespace.into()).or_default();
+        resources.entry(resource.into()).or_default().extend(verbs);
     }
 
     pub fn cluster_rules(&self) -> Vec<Rule> {

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use crate::command::{after_tmp, placeholder};
 use crate::mistake::{Mistake, check_each};
-use crate::{Command, Manifest, Place, Placed, Read, Scope, Target, is_object_name};
+use crate::{Command, Manifest, Place, Placed, Read, Scope, is_object_name};
 
 /// A bundle lists the files that the host itself writes under this plugin name.
 const HOST: &str = "host";
@@ -112,10 +112,6 @@ fn destination(manifest: &Manifest, entry: &impl Placed) -> Checked {
         Some(_) if is_route => wrong(
             "on",
             format!("`on` cannot be used beside a [[route]] named {name}; rename the route"),
-        ),
-        Some(_) if manifest.target != Some(Target::GpuOperator) => wrong(
-            "on",
-            "`on` needs target = \"gpu-operator\", whose pods lead onto the nodes",
         ),
         _ => Ok(()),
     }

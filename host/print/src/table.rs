@@ -16,7 +16,7 @@ pub struct TableOptions {
 
 /// Collects the pages of one list. Column widths depend on every row, so nothing is printed until
 /// [`Table::write`].
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Table {
     options: TableOptions,
     columns: Vec<Column>,
@@ -24,7 +24,7 @@ pub struct Table {
     lines: Vec<String>,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 struct Column {
     heading: String,
     shown: bool,

@@ -6,14 +6,15 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use futures::future::join_all;
-use gather_bundle::Bundle;
-use gather_cluster::{Cluster, Failure, Kind};
+use gather_bundle::{Bundle, HOST, Problem};
+use gather_cluster::{Area, Cluster, Failure, Kind};
 use parking_lot::Mutex;
 use tokio::sync::oneshot;
 use tokio_util::task::TaskTracker;
 use tokio_util::task::task_tracker::TaskTrackerToken;
 
 use crate::context::Context;
+use crate::entry::remove_debug_pods;
 use crate::replay::record;
 use crate::run::Run;
 use crate::sandbox::Sandbox;
@@ -24,21 +25,26 @@ use crate::{Options, Plugin, Progress, budget};
 const WIND_DOWN: Duration = Duration::from_secs(3);
 const GUEST_STACK_BYTES: usize = 8 << 20;
 
-/// A plugin to run, with its settings and its target namespace.
+/// A plugin to run, with its settings and its target.
 pub struct Assignment {
     pub plugin: Plugin,
     pub is_built_in: bool,
     /// The settings that differ from the manifest's defaults.
     pub settings: BTreeMap<String, String>,
     /// A plugin whose target could not be resolved does not run.
-    pub target: Result<Option<String>, Failure>,
+    pub target: Result<Option<Area>, Failure>,
     pub progress: Arc<Progress>,
 }
 
 /// Runs the plugins, and records whatever goes wrong in the bundle. If several plugins may write a
 /// path, it belongs to the first of them.
 pub async fn collect(cluster: Cluster, bundle: Bundle, plugins: Vec<Assignment>, options: Options) {
-    let targets = plugins.iter().filter_map(|it| it.target.clone().ok()?);
+    let namespace_of = |plugin: &Assignment| match plugin.target.clone().ok()?? {
+        Area::Namespace(name) => Some(name),
+        Area::Stack => None,
+    };
+    let of_stack = cluster.stack().own_namespace().map(String::from);
+    let targets = plugins.iter().filter_map(namespace_of).chain(of_stack);
     let manifests = plugins.iter().map(|it| it.plugin.manifest.clone());
     let (targets, manifests) = (targets.collect(), manifests.collect());
     let run = Arc::new(Run::new(cluster, bundle, options, targets, manifests));
@@ -52,9 +58,22 @@ pub async fn collect(cluster: Cluster, bundle: Bundle, plugins: Vec<Assignment>,
     let plugins = Vec::from_iter(plugins.into_iter().map(start));
     run.first_looks.close();
     futures::join!(scratch::remove_earlier(&run), join_all(plugins));
+    remove_debug_pods(&run).await;
     scratch::report_left(&run);
+    report_stack_gaps(&run);
     run.bundle.record_sick_nodes(run.cluster.nodes_seen_sick());
     let _ = tokio::task::spawn_blocking(move || record::lists(&run)).await;
+}
+
+fn report_stack_gaps(run: &Run) {
+    for failure in run.cluster.stack_gaps() {
+        run.problem(Problem {
+            plugin: HOST.to_owned(),
+            node: None,
+            kind: failure.kind.as_str().to_owned(),
+            message: format!("a part of the GPU stack may be missing: {failure}"),
+        });
+    }
 }
 
 async fn run_plugin(

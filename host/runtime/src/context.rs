@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::time::Instant;
 
 use gather_bundle::{Note, Problem};
-use gather_cluster::{Failure, Kind, PodSummary, Pods, Query};
+use gather_cluster::{Area, Failure, Kind, PodSummary, Pods, Query};
 use gather_policy::{Denial, Manifest};
 use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
@@ -21,7 +21,7 @@ pub(crate) struct Context {
     pub(crate) manifest: Arc<Manifest>,
     pub(crate) is_built_in: bool,
     pub(crate) settings: BTreeMap<String, String>,
-    pub(crate) target: Option<String>,
+    pub(crate) target: Option<Area>,
     pub(crate) progress: Arc<Progress>,
     pub(crate) stop: CancellationToken,
     pub(crate) tasks: TaskTracker,
@@ -84,17 +84,34 @@ impl Context {
     }
 
     pub(crate) fn interruption(&self) -> Failure {
-        Kind::Interrupted.because("stopped before it had collected everything")
+        crate::run::interruption()
     }
 
-    pub(crate) fn namespace(&self) -> Result<&str, Failure> {
-        let target = self.target.as_deref();
+    pub(crate) fn area(&self) -> Result<&Area, Failure> {
+        let target = self.target.as_ref();
         target.ok_or_else(|| Kind::Denied.because("the plugin's manifest declares no target"))
+    }
+
+    /// Returns the area through which the plugin reaches nodes. A place is reached through the GPU
+    /// stack, whatever the plugin's target is.
+    pub(crate) fn entered_area(&self) -> Result<Area, Failure> {
+        match self.manifest.places().next() {
+            Some(_) => Ok(self.run.cluster.stack().area()),
+            None => self.area().cloned(),
+        }
+    }
+
+    /// Returns the namespace that belongs to the target as a whole, if there is one.
+    pub(crate) fn own_namespace(&self) -> Option<&str> {
+        match self.target.as_ref()? {
+            Area::Namespace(name) => Some(name),
+            Area::Stack => self.run.cluster.stack().own_namespace(),
+        }
     }
 
     /// Returns the host's own list of the target's pods, against which logs and routes are checked.
     pub(crate) async fn pods(&self) -> Result<Arc<Pods>, Failure> {
-        self.run.cluster.pods(self.namespace()?).await
+        self.run.cluster.pods(self.area()?).await
     }
 
     pub(crate) async fn target_pod(&self, name: &str) -> Result<PodSummary, Failure> {

@@ -8,6 +8,7 @@ pub(crate) fn object_request(query: &Query, output: Output) -> Request {
         resource: query.resource.clone(),
         name: query.name.clone().unwrap_or_default(),
         namespace: query.namespace.clone().unwrap_or_default(),
+        in_stack: query.in_stack,
         labels: query.labels.clone(),
         fields: query.fields.clone(),
     });

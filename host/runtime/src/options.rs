@@ -21,6 +21,15 @@ pub enum Mode {
     Replay(Arc<Replay>),
 }
 
+/// The user's consent to `--debug-pods`.
+#[derive(Clone)]
+pub struct DebugOptions {
+    /// Without one, the host chooses an image for each node.
+    pub image: Option<String>,
+    /// Kubernetes ends a pod after this long, whatever else happens.
+    pub lifetime: Duration,
+}
+
 pub struct Options {
     pub mode: Mode,
     /// Caps the time limits that manifests give their commands.
@@ -29,6 +38,7 @@ pub struct Options {
     pub plugin_timeout: Duration,
     /// Leaves out intrusive commands.
     pub passive: bool,
+    pub debug_pods: Option<DebugOptions>,
     pub busy_nodes: BusyNodes,
     pub chosen: Chosen,
     /// Log lines from before this time are left out.

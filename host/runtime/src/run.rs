@@ -4,15 +4,16 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
 
-use gather_bundle::{Bundle, Problem};
+use gather_bundle::{Bundle, JobKey, JobRecord, Problem};
 use gather_cluster::schedule::{BusyPolicy, Scheduler};
-use gather_cluster::{Cluster, Query};
+use gather_cluster::{Cluster, Failure, Kind, Query};
 use gather_policy::Manifest;
 use parking_lot::Mutex;
 use tokio::runtime::Handle;
 use tokio_util::task::TaskTracker;
 
 use crate::Options;
+use crate::entry::{DebugPods, Places};
 
 pub(crate) struct Run {
     pub(crate) cluster: Cluster,
@@ -24,7 +25,9 @@ pub(crate) struct Run {
     pub(crate) first_looks: TaskTracker,
     /// Whether each pod with a companion's labels really is one. The key is its namespace and name.
     pub(crate) is_companion: Mutex<HashMap<(String, String), bool>>,
-    /// The plugins' target namespaces.
+    pub(crate) places: Places,
+    pub(crate) debug_pods: DebugPods,
+    /// The namespaces that are some plugin's target as a whole.
     pub(crate) targets: Vec<String>,
     /// The lists that were saved in full as YAML, and so need no other recording for replay.
     pub(crate) printed: Mutex<HashSet<Query>>,
@@ -52,6 +55,8 @@ impl Run {
             runtime: Handle::current(),
             first_looks: TaskTracker::new(),
             is_companion: Mutex::default(),
+            places: Places::default(),
+            debug_pods: DebugPods::default(),
             targets,
             printed: Mutex::default(),
             manifests,
@@ -71,13 +76,49 @@ impl Run {
         if let Some(problem) = &recorded {
             let node = problem.node.as_ref().map(|node| format!("{node}: "));
             let node = node.unwrap_or_default();
-            tracing::warn!("{}: {node}{}", problem.plugin, problem.message);
+            let line = format!("{}: {node}{}", problem.plugin, problem.message);
+            match self.places.is_repetition(problem) {
+                true => tracing::debug!("{line}"),
+                false => tracing::warn!("{line}"),
+            }
         }
         recorded.is_some()
+    }
+
+    /// Adds something that the host did on its own account to the journal.
+    pub(crate) fn record_own_job(
+        &self,
+        key: JobKey,
+        node: &str,
+        failure: Option<&Failure>,
+        exit_code: Option<i32>,
+    ) {
+        self.bundle.record_job(JobRecord {
+            key,
+            node: Some(node.to_owned()),
+            time: self.bundle.now(),
+            outcome: crate::journal::outcome(failure),
+            message: failure.map(|it| self.bundle.redact(&it.message).into_owned()),
+            exit_code,
+            ..JobRecord::default()
+        });
+    }
+
+    /// Runs `work`, and fails with an interruption if the run is stopped first.
+    pub(crate) async fn unless_stopped<T>(
+        &self,
+        work: impl Future<Output = Result<T, Failure>>,
+    ) -> Result<T, Failure> {
+        let finished = self.options.stop.run_until_cancelled(work).await;
+        finished.unwrap_or_else(|| Err(interruption()))
     }
 
     /// Shortens a time limit to `--command-timeout`, if that is less.
     pub(crate) fn cap(&self, timeout: Duration) -> Duration {
         timeout.min(self.options.command_timeout.unwrap_or(timeout))
     }
+}
+
+pub(crate) fn interruption() -> Failure {
+    Kind::Interrupted.because("stopped before it had collected everything")
 }

@@ -1,8 +1,11 @@
 //! Collects the GPU nodes, and the cluster-wide objects of OpenShift and KubeVirt.
 
 mod describe;
+mod summary;
 
 use gather_sdk::{File, Job, Node, Query, Result, report};
+
+use crate::summary::Summary;
 
 gather_sdk::collector!(collect);
 
@@ -31,7 +34,13 @@ fn gpu_nodes() -> Result {
     let node_count = listing.names()?.len();
     let nodes: Vec<Node> = listing.nodes()?.filter(|node| node.gpu).collect();
     if nodes.is_empty() {
-        report::note(None, "no node has NVIDIA's PCI label or a GPU to offer");
+        report::note(None, "no node shows an NVIDIA GPU");
+        let mut summary = Summary::default();
+        Query::new("nodes")
+            .fetch()
+            .nodes()?
+            .for_each(|node| summary.add(&node));
+        File::save("gpu_nodes.missing", summary.text(), &[&listing.job()]);
     }
     let names: Vec<String> = nodes.iter().map(|node| node.name.clone()).collect();
 

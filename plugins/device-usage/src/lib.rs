@@ -14,8 +14,7 @@ const ON_THE_NODE: [(&str, &str); 5] = [
     ("ls", "ls -la DEVICES output"),
     ("pods", "Pods of the processes using GPU devices"),
 ];
-/// The containers that lead onto a node whose driver pod does not.
-const WITHOUT_DRIVER: [&str; 2] = ["nvidia-container-toolkit-ctr", "driver-validation"];
+const DRIVER_CONTAINERS: [&str; 2] = ["nvidia-driver-ctr", "nvidia-vgpu-manager-ctr"];
 
 fn collect() -> Result {
     let nodes = exec::reachable_nodes("driver")?;
@@ -48,7 +47,7 @@ fn collect() -> Result {
 /// Names the device files for a heading. Without a driver pod, their folder is known only on the node.
 fn devices(node: &str) -> &'static str {
     match exec::find_route("node", node) {
-        Ok(place) if WITHOUT_DRIVER.contains(&place.container.as_str()) => "nvidia*",
+        Ok(place) if !DRIVER_CONTAINERS.contains(&place.container.as_str()) => "nvidia*",
         _ => "/run/nvidia/driver/dev/nvidia*",
     }
 }

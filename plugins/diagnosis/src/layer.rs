@@ -70,9 +70,11 @@ static OPERANDS: &[Operand] = &[
     operand("plugin-validator", "plugin check", Layer::Workload),
     operand("validator", "validator", Layer::Validator),
     operand("mps-control", "MPS daemon", Layer::Plugin),
-    operand("device-plugin", "device plugin", Layer::Plugin),
-    operand("container-toolkit", "toolkit", Layer::Toolkit),
+    // The device plugin's chart puts its own name before this.
     operand("gpu-feature-discovery", "GFD", Layer::Monitoring),
+    operand("device-plugin", "device plugin", Layer::Plugin),
+    operand("kubevirt-gpu-dp", "device plugin", Layer::Plugin),
+    operand("container-toolkit", "toolkit", Layer::Toolkit),
     operand("node-status-exporter", "status exporter", Layer::Monitoring),
     operand("mig-manager", "MIG manager", Layer::Mig),
     operand("vgpu-device-manager", "vGPU device manager", Layer::Mig),

@@ -31,6 +31,7 @@ fn analyze() -> Result<(), String> {
     let mut faults = known::faults(&cluster, &scan);
     state::add_faults(&cluster, &scan, &mut faults);
     fleet::add_faults(&cluster, &mut faults);
+    state::excuse_nodes_without_gpus(&cluster, &mut faults);
 
     let roots = causes::roots(&cluster, &faults);
     report::findings(&cluster, &faults, &roots);

@@ -18,7 +18,12 @@ const AFTER_THE_QUERY: [Output; 5] = [
 ];
 const PROC: &str = "proc-driver-nvidia.txt";
 
-const EXPORTER_APPS: [&str; 2] = ["nvidia-dcgm-exporter", "nvidia-dcgm-exporter-dra"];
+const EXPORTER_LABELS: [(&str, &str); 4] = [
+    ("app", "nvidia-dcgm-exporter"),
+    ("app", "nvidia-dcgm-exporter-dra"),
+    ("app.kubernetes.io/name", "dcgm-exporter"),
+    ("app.kubernetes.io/name", "gke-managed-dcgm-exporter"),
+];
 const EXPORTER_PORT: u16 = 9400;
 
 fn collect() -> Result {
@@ -69,8 +74,7 @@ fn save_metrics(files: &mut NodeFiles) -> Result {
         return Ok(());
     };
     let nodes = wanted.len();
-    let is_exporter =
-        |(key, app): &(String, String)| key == "app" && EXPORTER_APPS.contains(&app.as_str());
+    let is_exporter = |(key, value): &(String, String)| EXPORTER_LABELS.contains(&(key, value));
     let exporters = pods.filter(|pod| pod.labels.iter().any(is_exporter));
     for pod in exporters.filter(|pod| pod.ready && !pod.deleting) {
         if wanted.remove(&pod.node) {

@@ -1,9 +1,9 @@
 //! Each node's container runtime, toolkit, kernel and hardware.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use gather_sdk::exec::{self, NodeFiles, Output};
-use gather_sdk::{Result, report};
+use gather_sdk::{Query, Result, report};
 
 gather_sdk::collector!(collect);
 
@@ -12,9 +12,7 @@ const ROTATED_LOGS: &str = "rotated-logs.log";
 fn collect() -> Result {
     let lines = report::setting("lines");
     let since = report::since().unwrap_or(0).max(1).to_string();
-    let namespace = report::target_namespace().unwrap_or_default();
     let bounds = [("lines", lines.as_str()), ("since", &since)];
-    let of_operands = [bounds[0], bounds[1], ("namespace", &namespace)];
 
     let on_every_node = [
         Output::of("dmesg.log", &["kernel-log"]),
@@ -30,13 +28,21 @@ fn collect() -> Result {
         Output::of("validations.txt", &["validations"]),
         Output::of("kubelet.log", &["kubelet-log"]).with(&bounds),
         Output::of("runtime.log", &["runtime-log"]).with(&bounds),
-        Output::of(ROTATED_LOGS, &["rotated-logs"]).with(&of_operands),
     ];
     let on_sick_nodes = [Output::of("dmesg.previous.log", &["previous-kernel-log"]).with(&bounds)];
 
     let mut files = NodeFiles::new();
-    for node in exec::reachable_nodes("node")? {
-        files.run(&node, &on_every_node);
+    let nodes = exec::reachable_nodes("node")?;
+    let namespace = report::target_namespace();
+    let mut elsewhere = pods_outside(namespace.as_deref());
+    for node in nodes {
+        let owners = namespace.iter().cloned();
+        let owners =
+            Vec::from_iter(owners.chain(elsewhere.remove(&node).unwrap_or_default())).join(" ");
+        let of_operands = [bounds[0], bounds[1], ("namespace", &owners)];
+        let rotated = Output::of(ROTATED_LOGS, &["rotated-logs"]).with(&of_operands);
+        let rotated = (!owners.is_empty()).then_some(rotated);
+        files.run(&node, &[&on_every_node, rotated.as_slice()].concat());
         if exec::is_sick(&node) {
             files.run(&node, &on_sick_nodes);
         }
@@ -47,6 +53,18 @@ fn collect() -> Result {
         }
     }
     Ok(())
+}
+
+/// Returns `NAMESPACE_POD` for each pod of the stack outside the operator's namespace, by node.
+fn pods_outside(namespace: Option<&str>) -> BTreeMap<String, Vec<String>> {
+    let mut by_node = BTreeMap::<_, Vec<_>>::new();
+    let listing = Query::new("pods").in_target().fetch();
+    let pods = listing.pods().into_iter().flatten();
+    for pod in pods.filter(|pod| Some(pod.namespace.as_str()) != namespace) {
+        let id = format!("{}_{}", pod.namespace, pod.name);
+        by_node.entry(pod.node).or_default().push(id);
+    }
+    by_node
 }
 
 /// The API serves a rotated log as if it were whole, so only the node can show that it is not.

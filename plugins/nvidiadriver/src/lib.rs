@@ -1,6 +1,6 @@
 //! The ClusterPolicy and every NVIDIADriver.
 
-use gather_sdk::{File, Query, Result};
+use gather_sdk::{File, Query, Result, report};
 
 gather_sdk::collector!(collect);
 
@@ -11,6 +11,10 @@ fn collect() -> Result {
     let listing = policies.fetch();
     // A policy that could not be read is not a missing one.
     let names = match listing.names() {
+        // Without the operator, a cluster needs no policy.
+        Err(failure) if failure.is_absent() && report::target_namespace().is_none() => {
+            return Ok(());
+        }
         Err(failure) if failure.is_absent() => Vec::new(),
         names => names?,
     };

@@ -6,7 +6,7 @@ use gather_describe::{DaemonSetPods, Events};
 use gather_kube::{Json, object};
 use gather_sdk::{File, Query, Result, Value, report};
 
-use crate::labels::are_gpu_related;
+use crate::labels::is_gpu_related;
 
 pub(crate) fn pods_and_daemon_sets(
     pods: &Query,
@@ -29,15 +29,26 @@ pub(crate) fn pods_and_daemon_sets(
         }
     }
 
-    for daemon_set in daemon_sets.objects()?.filter(is_gpu_related) {
+    let mut names = BTreeSet::new();
+    for daemon_set in daemon_sets.objects()?.filter(is_wanted) {
         let counts = owned.counts(&daemon_set);
         let text = gather_describe::daemon_set(&daemon_set, counts, events.as_ref(), report::now());
-        let path = format!("gpu_operand_ds_{}.descr", object::name(&daemon_set));
+        // A cloud's device plugin can have the same name as the operator's.
+        let name = object::name(&daemon_set);
+        let path = match names.insert(name.to_owned()) {
+            true => format!("gpu_operand_ds_{name}.descr"),
+            false => format!(
+                "gpu_operand_ds_{}_{name}.descr",
+                object::namespace(&daemon_set)
+            ),
+        };
         File::save(&path, text, &[&daemon_sets_job, &pods_job, &events_job]);
     }
     Ok(())
 }
 
-fn is_gpu_related(daemon_set: &Value) -> bool {
-    are_gpu_related(daemon_set["metadata"]["labels"].pairs())
+fn is_wanted(daemon_set: &Value) -> bool {
+    let labels = ["metadata.labels", "spec.template.metadata.labels"];
+    let labels = labels.map(|path| daemon_set.at(path).pairs());
+    is_gpu_related(object::namespace(daemon_set), labels.into_iter().flatten())
 }

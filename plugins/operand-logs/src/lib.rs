@@ -1,4 +1,4 @@
-//! State, descriptions and logs of the operator, its pods and its DaemonSets.
+//! State, descriptions and logs of the operator and of the GPU stack's pods and DaemonSets.
 
 mod describe;
 mod labels;
@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 
 use gather_sdk::{File, Job, Log, Pod, Query, Result, changed_pods, pod_logs};
 
-use crate::labels::are_gpu_related;
+use crate::labels::is_gpu_related;
 
 gather_sdk::collector!(collect);
 
@@ -62,8 +62,10 @@ fn save_logs(query: &Query) -> Result<Saved> {
 /// an operand.
 fn is_operand(pod: &Pod, operator: Option<&str>) -> bool {
     let labels = pod.labels.iter();
-    are_gpu_related(labels.map(|(key, value)| (key.as_str(), value.as_str())))
-        && (operator != Some(&pod.name) || pod.containers.len() > 1)
+    is_gpu_related(
+        &pod.namespace,
+        labels.map(|(key, value)| (key.as_str(), value.as_str())),
+    ) && (operator != Some(&pod.name) || pod.containers.len() > 1)
 }
 
 fn save_operand_logs(open: fn(&str) -> File, pod: &Pod) {

@@ -20,13 +20,7 @@ pub fn reachable_nodes(route: &str) -> Result<Vec<String>, Failure> {
     nodes.retain(|node| match find_route(route, node) {
         Ok(_) => true,
         Err(why) => {
-            let obstacle = why.message;
-            let message = match why.kind.as_str() {
-                "unreachable" => format!(
-                    "no way onto the node: {obstacle}, and no other container that leads there runs"
-                ),
-                _ => format!("no way onto the node: {obstacle}"),
-            };
+            let message = format!("no way onto the node: {}", why.message);
             report::problem(Some(node), &why.kind, &message);
             false
         }

@@ -128,6 +128,10 @@ impl Node {
     pub fn label(&self, key: &str) -> Option<&str> {
         value_of(&self.labels, key)
     }
+
+    pub fn detail(&self, key: &str) -> Option<&str> {
+        value_of(&self.details, key)
+    }
 }
 
 fn value_of<'a>(pairs: &'a [(String, String)], key: &str) -> Option<&'a str> {

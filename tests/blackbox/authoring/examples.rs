@@ -88,7 +88,7 @@ fn the_rust_example_collects_where_there_is_no_gpu_operator() {
     kubectl(&lab, "label pods --all app- app.kubernetes.io/managed-by-");
     install_network_operator(&lab);
     let run = run_approved(&lab, &[desk.path("example.wasm")], &[]);
-    assert_some_line(&run.exits(0).notes(), &["operand-logs", "no GPU Operator"]);
+    assert_some_line(&run.exits(0).notes(), &["operand-logs", "no operator pod"]);
 
     let saved = |name: &str| run.text(&format!("network-operator/{name}"));
     assert!(saved("logs/operator/network-operator.log").ends_with(" reconciling\n"));

@@ -34,7 +34,7 @@ fn wait_for_driver(lab: &Lab, app: &str, node: u32) {
 }
 
 /// The pod and container of each command on the node.
-fn ways_onto(run: &Run, node: u32) -> Vec<String> {
+pub(crate) fn ways_onto(run: &Run, node: u32) -> Vec<String> {
     let journal = run.journal();
     let jobs = journal
         .iter()
@@ -109,7 +109,8 @@ fn a_driver_on_the_node_is_reached_through_each_route() {
         )
         .exits(0);
         let execs = execs_on(&lab, 1);
-        assert!((1..=4).contains(&execs), "{plugin}: {execs}");
+        // One of these is the probe.
+        assert!((2..=5).contains(&execs), "{plugin}: {execs}");
     }
     assert_eq!(record(&lab, "fabric-swept"), ["gpu-0001"]);
 }
@@ -129,6 +130,7 @@ fn a_crashing_driver_leaves_the_node_in_reach_and_a_node_with_no_route_says_so()
     }
     set_driver_state(&lab, 3, json!({"waiting": {"reason": "ImagePullBackOff"}}));
     delete(&lab, TOOLKIT, &[3]);
+    delete(&lab, "nvidia-device-plugin-daemonset", &[3]);
     let pods = kubectl(&lab, "get pods -A -o name");
 
     let nodes = [

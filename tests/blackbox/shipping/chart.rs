@@ -94,6 +94,10 @@ fn the_chart_grants_what_gather_rbac_does() {
             "companionNamespaces.nfd=nfd",
             "--set=operator-state.nfd-namespace=nfd",
         ),
+        (
+            "plugins.only={node-runtime},operatorNamespace=kube-system,debugPods.enabled=true",
+            "--only=node-runtime -n=kube-system --debug-pods",
+        ),
     ] {
         let ours = granted_by(&rendered(&[values]));
         let least = granted(&Vec::from_iter(flags.split(' ')));
@@ -131,6 +135,13 @@ fn the_chart_passes_lint_and_its_schema_names_a_bad_value() {
         let said = template(&[value]);
         assert!(said.exits(1).stderr.contains(name), "{}", said.stderr);
     }
+    let arguments =
+        |values| job(&[values])["template"]["spec"]["containers"][0]["args"].to_string();
+    assert!(
+        arguments("debugPods.enabled=true,debugPods.image=a:1")
+            .contains(r#""--debug-pods","--debug-image=a:1""#)
+    );
+    assert!(!arguments("debugPods.image=a:1").contains("--debug"));
     let image = &job(&[])["template"]["spec"]["containers"][0]["image"];
     assert_eq!(*image, format!("localhost/gpu-gather:{VERSION}"));
 }

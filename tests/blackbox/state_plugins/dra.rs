@@ -193,18 +193,19 @@ fn a_tenants_pod_is_not_taken_for_the_driver_or_for_nfd() {
 fn a_tenants_pod_is_not_taken_for_the_operator() {
     let lab = lab!();
     crate::world::hide_the_operator(&lab);
+    get(&lab, "create namespace tenant");
     start(
         &lab,
-        &talking_pod("default/impostor", json!({"app": "gpu-operator"})),
+        &talking_pod("tenant/impostor", json!({"app": "gpu-operator"})),
     );
     let only = ["--only=operand-logs"];
-    gather(&lab, &only)
-        .said
-        .refuses(1, &["found no GPU Operator"]);
+    let run = gather(&lab, &only);
+    assert!(run.exits(0).manifest()["cluster"]["namespace"].is_null());
+    assert_nowhere(&run, "I am tenant/");
 
     get(
         &lab,
-        "create clusterrolebinding operator --clusterrole=view --serviceaccount=default:default",
+        "create clusterrolebinding operator --clusterrole=view --serviceaccount=tenant:default",
     );
     assert!(
         gather(&lab, &only)

@@ -20,6 +20,7 @@ from . import (
     machine,
     populate,
     reset,
+    shapes,
     shared,
 )
 from .api import Api
@@ -69,6 +70,9 @@ def parser() -> argparse.ArgumentParser:
     verb.add_argument("faults", nargs="+", help=f"none, or {', '.join(faults.API_FAULTS)}")
     verb = add("openshift", on_node(switch_openshift), "add or remove OpenShift's resources")
     verb.add_argument("state", choices=["on", "off"])
+    verb = add("shape", on_node(change_shape), "replace a node's or the cluster's GPU stack")
+    verb.add_argument("subject", help=f"a node, or {shapes.CLUSTER}")
+    verb.add_argument("shape", choices=[*shapes.OF_NODE, *shapes.OF_CLUSTER])
     verb = add("set", change_setting, "change a setting until the next reset")
     verb.add_argument("name", choices=shared.SETTINGS)
     verb.add_argument("value")
@@ -151,6 +155,11 @@ def set_api_faults(home: Home, arguments: Namespace) -> None:
 def switch_openshift(home: Home, arguments: Namespace) -> None:
     change = custom_resources.install if arguments.state == "on" else custom_resources.remove
     change(Api(home), custom_resources.OPENSHIFT)
+    reset.forget_discovery(home)
+
+
+def change_shape(home: Home, arguments: Namespace) -> None:
+    shapes.change(Api(home), arguments.subject, arguments.shape)
     reset.forget_discovery(home)
 
 

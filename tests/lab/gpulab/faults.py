@@ -6,6 +6,7 @@ A node's faults, or the API's, are the lines of one file that relays and stand-i
 import re
 from collections import Counter
 from collections.abc import Collection
+from contextlib import suppress
 from typing import NamedTuple
 
 from . import LabError, cgroups, shared, views
@@ -108,6 +109,13 @@ class Trigger:
         """Whether the fault applies to this request, even if it is used up."""
         return bool(self._matching(subject, kind, url))
 
+    def is_any_set(self, kinds: Collection[str]) -> bool:
+        """Whether any node has one of these faults."""
+        with suppress(FileNotFoundError):
+            subjects = [path.name for path in (self._home.shared / "faults").glob("gpu-*")]
+            return any(it.kind in kinds for name in subjects for _, it in self._read(name))
+        return False
+
     def fires(self, subject: str, kind: str, url: str) -> bool:
         """Uses the fault once, if it applies and is not used up."""
         for version, fault in self._matching(subject, kind, url):
@@ -119,9 +127,13 @@ class Trigger:
         return False
 
     def _matching(self, subject: str, kind: str, url: str) -> list[tuple[int, Fault]]:
+        faults = self._read(subject)
+        return [(version, it) for version, it in faults if it.kind == kind and it.text in url]
+
+    def _read(self, subject: str) -> list[tuple[int, Fault]]:
         path = self._home.shared / "faults" / subject
         try:
             version, faults = path.stat().st_mtime_ns, map(Fault.parse, path.read_text().split())
         except FileNotFoundError:
             return []
-        return [(version, fault) for fault in faults if fault.kind == kind and fault.text in url]
+        return [(version, fault) for fault in faults]

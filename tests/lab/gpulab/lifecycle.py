@@ -118,7 +118,7 @@ def entering(home: Home) -> list[str]:
 
 def run_on_node(home: Home, arguments: list[str]) -> int:
     """Runs a verb of `lab` in the node's namespaces."""
-    command = [*entering(home), sys.executable, str(home.state / "code/lab"), *arguments]
+    command = [*entering(home), sys.executable, "-S", str(home.state / "code/lab"), *arguments]
     environment = node_environment(home)
     return subprocess.call(command, env=environment, stdin=subprocess.DEVNULL)
 

@@ -4,7 +4,7 @@ import copy
 from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime, timezone
 
-from . import canaries, custom_resources, events, users, workloads
+from . import canaries, custom_resources, events, operands, users, workloads
 from .addresses import NAMESPACE, NODE_IP, REAL_NODE, VIRTUAL_KUBELET_PORT, node_name, pod_name
 from .api import CORE, Api, Json, wait_for
 
@@ -12,8 +12,8 @@ NODES = "/api/v1/nodes"
 NODE_LEASES = "/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases"
 GPUS = {"nvidia.com/gpu": "8"}
 POD_EVENTS = {
-    workloads.DRIVER: [events.POD_SCHEDULED, events.POD_PULL_FAILED],
-    workloads.CRASHES_ONCE: [events.POD_SCHEDULED, events.POD_BACK_OFF],
+    operands.DRIVER: [events.POD_SCHEDULED, events.POD_PULL_FAILED],
+    operands.CRASHES_ONCE: [events.POD_SCHEDULED, events.POD_BACK_OFF],
 }
 
 

@@ -5,9 +5,8 @@ import random
 import shutil
 from pathlib import Path
 
-from . import LabError, canaries, gpu_outputs, node_files
+from . import LabError, canaries, gpu_outputs, node_files, operands
 from .home import Home
-from .workloads import OPERANDS
 
 SETTINGS = {"report-seconds": "0", "smi-seconds": "0", "cut-bytes": "20000", "retry-after": "1"}
 FRACTIONAL_SETTINGS = ("report-seconds", "smi-seconds")
@@ -67,7 +66,9 @@ def record(home: Home, name: str, line: str) -> None:
 def write_logs(folder: Path, kib: int) -> None:
     folder.mkdir()
     rng = random.Random(1)
-    names = [name for operand in OPERANDS.values() for name in operand.containers]
+    running = [*operands.DEFAULT.values(), operands.BARE_PLUGIN]
+    names = [container.name for operand in running for container in operand.containers]
+    (folder / "bystander").write_text("CANARY-bystander\n")
     for name in ["gpu-operator", *names]:
         with (folder / name).open("wb") as log:
             count = 0

@@ -14,6 +14,7 @@ FAULTS = (
     "no-driver",
     "no-lsof",
     "no-module",
+    "no-shell",
     "other-runtimes",
     "unvalidated",
 )

@@ -1,55 +1,33 @@
 """The operator and its operands: their specifications, and the real pods that run them."""
 
-from typing import NamedTuple
-
-from . import canaries
+from . import canaries, operands
 from .addresses import REAL_NODE, pod_name
 from .api import APPS, CORE, Api, Json
+from .operands import CRASHES_ONCE, DRIVER, Container, Operand
 
-
-class Operand(NamedTuple):
-    init_containers: list[str]
-    containers: list[str]
-
-
-DRIVER = "nvidia-driver-daemonset"
-TOOLKIT = "nvidia-container-toolkit-daemonset"
-VALIDATOR = "nvidia-operator-validator"
-CRASHES_ONCE = "nvidia-dcgm-exporter"
 OPERATOR_POD = "gpu-operator-7d9c6b5f4-x2k8q"
-OPERANDS = {
-    DRIVER: Operand(["k8s-driver-manager"], ["nvidia-driver-ctr"]),
-    TOOLKIT: Operand(["driver-validation"], ["nvidia-container-toolkit-ctr"]),
-    "nvidia-device-plugin-daemonset": Operand(
-        ["toolkit-validation"], ["nvidia-device-plugin", "config-manager"]
-    ),
-    "gpu-feature-discovery": Operand(["toolkit-validation"], ["gpu-feature-discovery"]),
-    CRASHES_ONCE: Operand(["toolkit-validation"], [CRASHES_ONCE]),
-    VALIDATOR: Operand(
-        ["driver-validation", "toolkit-validation", "cuda-validation", "plugin-validation"],
-        [VALIDATOR],
-    ),
-}
-REAL_PODS = [OPERATOR_POD, *(pod_name(app, 0) for app in OPERANDS)]
+REAL_PODS = [OPERATOR_POD, *(pod_name(app, 0) for app in operands.DEFAULT)]
 
 
-def container(app: str, name: str, script: str) -> Json:
+def container(operand: Operand, shape: Container, script: str) -> Json:
     mounts: list[Json] = [
         {"name": "lab", "mountPath": "/run/lab"},
         {"name": "scratch", "mountPath": "/scratch"},
         {"name": "modules", "mountPath": "/sys/module"},
     ]
-    if app in (TOOLKIT, VALIDATOR):
+    if shape.has_root:
         mounts.append({"name": "host-root", "mountPath": "/host", "readOnly": True})
     spec: Json = {
-        "name": name,
-        "image": f"lab.invalid/{'driver' if app == DRIVER else 'operand'}:v1",
+        "name": shape.name,
+        "image": f"lab.invalid/{'driver' if operand.has_driver else 'operand'}:v1",
         "imagePullPolicy": "Never",
         "command": ["sh", "-c", script],
-        "securityContext": {"privileged": app in (DRIVER, TOOLKIT, VALIDATOR)},
+        "securityContext": {"privileged": shape.privileged},
         "volumeMounts": mounts,
     }
-    if app == DRIVER:
+    if shape.memory_limit:
+        spec["resources"] = {"limits": {"memory": shape.memory_limit}}
+    if operand.has_driver:
         spec |= {"env": canaries.driver_environment(), "args": canaries.driver_arguments()}
     return spec
 
@@ -78,19 +56,24 @@ def pod_spec(**fields: object) -> Json:
 
 
 def operand_template(app: str) -> Json:
-    metadata: Json = {"labels": {"app": app, "app.kubernetes.io/managed-by": "gpu-operator"}}
+    template = template_of(operands.ALL[app])
     if app == DRIVER:
-        metadata["labels"]["app.kubernetes.io/component"] = "nvidia-driver"
-        metadata["annotations"] = canaries.annotations()
-    init_containers, containers = OPERANDS[app]
+        template["metadata"]["annotations"] = canaries.annotations()
+    return template
+
+
+def template_of(operand: Operand) -> Json:
+    first, lasting = operand.init_containers, operand.containers
     spec = pod_spec(
-        hostPID=app in (DRIVER, TOOLKIT),
+        hostPID=operand.host_pid,
         nodeSelector={"nvidia.com/gpu.present": "true"},
         tolerations=[{"key": "nvidia.com/gpu", "operator": "Exists", "effect": "NoSchedule"}],
-        initContainers=[container(app, name, f"echo {name} done") for name in init_containers],
-        containers=[container(app, name, long_running_script(name)) for name in containers],
+        initContainers=[container(operand, it, f"echo {it.name} done") for it in first],
+        containers=[container(operand, it, long_running_script(it.name)) for it in lasting],
     )
-    return {"metadata": metadata, "spec": spec}
+    if operand.shares_pids:
+        spec["shareProcessNamespace"] = True
+    return {"metadata": {"labels": dict(operand.labels)}, "spec": spec}
 
 
 def operator_template() -> Json:
@@ -108,9 +91,11 @@ def operator_template() -> Json:
 
 
 def controller(name: str, template: Json) -> Json:
+    labels = template["metadata"]["labels"]
+    selector = {"app": labels["app"]} if "app" in labels else labels
     return {
         "metadata": {"name": name, **template["metadata"]},
-        "spec": {"selector": {"matchLabels": {"app": name}}, "template": template},
+        "spec": {"selector": {"matchLabels": selector}, "template": template},
     }
 
 
@@ -125,7 +110,7 @@ def create_controllers(api: Api, nodes: int) -> dict[str, Json]:
         "numberReady": nodes,
     }
     daemonsets = {}
-    for app in OPERANDS:
+    for app in operands.DEFAULT:
         api.create(f"{APPS}/daemonsets", controller(app, operand_template(app)))
         daemonsets[app] = api.patch(f"{APPS}/daemonsets/{app}/status", {"status": status})
     return daemonsets
@@ -149,12 +134,15 @@ def create_real_pod(api: Api, name: str) -> None:
     api.create(f"{CORE}/pods", body)
 
 
+def is_ready(pod: Json) -> bool:
+    conditions = pod["status"].get("conditions", [])
+    return any(it["type"] == "Ready" and it["status"] == "True" for it in conditions)
+
+
 def settled_real_pods(api: Api) -> dict[str, Json] | None:
     """The real pods by name, once all are ready and the one that crashes has done so."""
     pods = {name: api.get(f"{CORE}/pods/{name}") for name in REAL_PODS}
-    for found in pods.values():
-        conditions = found["status"].get("conditions", [])
-        if not any(c["type"] == "Ready" and c["status"] == "True" for c in conditions):
-            return None
+    if not all(map(is_ready, pods.values())):
+        return None
     [crashed] = pods[pod_name(CRASHES_ONCE, 0)]["status"]["containerStatuses"]
     return pods if crashed["restartCount"] else None

@@ -18,6 +18,12 @@
 {{- end }}
 {{- end }}
 {{- end }}
+{{- if .Values.debugPods.enabled }}
+- --debug-pods
+{{- with .Values.debugPods.image }}
+- {{ printf "--debug-image=%s" . | quote }}
+{{- end }}
+{{- end }}
 {{- with .Values.pprof.bindAddress }}
 - {{ printf "--pprof-bind-address=%s" . | quote }}
 {{- end }}

@@ -27,6 +27,23 @@ metadata:
 {{- end }}
 {{- end }}
 
+{{- /* What gather itself needs, whichever plugins are chosen. */}}
+{{- $home := .Values.operatorNamespace }}
+{{- $more := list }}
+{{- if has $home (list "default" "kube-public" "kube-system" "openshift-operators") }}
+{{- range $resource := list "daemonsets" "deployments" }}
+{{- $more = append $more (dict "apiGroups" (list "apps") "resources" (list $resource) "verbs" (list "list")) }}
+{{- end }}
+{{- end }}
+{{- if .Values.debugPods.enabled }}
+{{- $more = append $more (dict "apiGroups" (list "") "resources" (list "pods") "verbs" (list "create" "delete" "get" "list")) }}
+{{- $nodes := dict "apiGroups" (list "") "resources" (list "nodes") "verbs" (list "get") }}
+{{- $_ := set $places "" (append (get $places "" | default list) $nodes) }}
+{{- end }}
+{{- with $more }}
+{{- $_ := set $places $home (concat (get $places $home | default list) .) }}
+{{- end }}
+
 {{- /* Releases of one name in two namespaces must not share their roles. */}}
 {{- $name := printf "%s:%s" .Release.Namespace (include "gpu-gather.name" .) }}
 {{- range $namespace, $rules := $places }}

@@ -36,6 +36,13 @@ pub struct ClusterInfo {
     pub id: Option<String>,
     /// The GPU Operator's namespace.
     pub namespace: Option<String>,
+    /// The namespaces of which only the GPU stack's own objects were collected. It is `None` if the
+    /// operator's namespace is all of the stack, or if no plugin needed the stack.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub shared_namespaces: Option<Vec<String>>,
+    /// The nodes that counted as GPU nodes although their labels, taints and capacity show none.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unlabelled_gpu_nodes: Vec<String>,
     /// The nodes that looked unhealthy when the run began.
     #[serde(default)]
     pub sick_nodes: Vec<String>,

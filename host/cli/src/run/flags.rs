@@ -36,7 +36,7 @@ pub(crate) struct ClusterFlags {
     /// The kubeconfig context
     #[arg(long, value_name = "NAME")]
     pub(crate) context: Option<String>,
-    /// The GPU Operator's namespace [default: found from the cluster]
+    /// Look for the GPU Operator or the device plugin only in this namespace [default: in all]
     #[arg(short, long, value_name = "NAME", value_parser = namespace)]
     pub(crate) namespace: Option<String>,
     /// The user to impersonate
@@ -45,6 +45,12 @@ pub(crate) struct ClusterFlags {
     /// A group to impersonate; may be repeated
     #[arg(long = "as-group", value_name = "GROUP", requires = "impersonate")]
     pub(crate) impersonate_groups: Vec<String>,
+    /// Start a short-lived privileged pod on each GPU node that no other pod leads to
+    #[arg(long, conflicts_with = "replay")]
+    pub(crate) debug_pods: bool,
+    /// The image of those pods, with the programs of busybox [default: one that the node has, or busybox]
+    #[arg(long, value_name = "IMAGE", requires = "debug_pods", value_parser = image)]
+    pub(crate) debug_image: Option<String>,
     /// Answer the plugins from an earlier bundle, with no cluster
     #[arg(long, value_name = "BUNDLE")]
     #[arg(conflicts_with_all = ["kubeconfig", "context", "impersonate", "resume"])]
@@ -125,5 +131,13 @@ fn namespace(text: &str) -> Result<String, &'static str> {
     match gather_policy::is_namespace_name(text) {
         true => Ok(text.to_owned()),
         false => Err("a namespace has up to 63 lower-case letters, digits and inner hyphens"),
+    }
+}
+
+fn image(text: &str) -> Result<String, &'static str> {
+    let is_allowed = |it: char| it.is_ascii_alphanumeric() || "._-/:@[]".contains(it);
+    match !text.is_empty() && text.chars().all(is_allowed) {
+        true => Ok(text.to_owned()),
+        false => Err("write an image's name, such as registry.example/busybox:1.37"),
     }
 }

@@ -18,9 +18,9 @@ use crate::flags::duration;
 #[derive(Args)]
 #[command(next_help_heading = "Scope")]
 pub(crate) struct ScopeFlags {
-    /// Collect from this node only; may be repeated
+    /// Collect from this node only, as a GPU node whatever its labels say; may be repeated
     #[arg(long = "node", value_name = "NAME", value_delimiter = ',')]
-    names: Vec<String>,
+    pub(super) names: Vec<String>,
     /// Collect only from nodes with these labels
     #[arg(short = 'l', long = "node-selector", value_name = "SELECTOR", value_parser = selector)]
     selector: Option<Selector>,
@@ -63,7 +63,7 @@ impl ScopeFlags {
         }
         let targets = plugins
             .iter()
-            .filter_map(|plugin| plugin.target.as_ref().ok()?.as_deref());
+            .filter_map(|plugin| plugin.target.clone().ok()?);
         Ok(choice.apply(cluster, &Vec::from_iter(targets)).await?)
     }
 

@@ -119,6 +119,7 @@ fn general_lines(problems: &[&Problem]) -> Vec<String> {
 }
 
 /// Returns one line for each plugin and kind of failure, however many nodes and requests it hit.
+/// Plugins that would get the same line share it.
 fn node_lines(problems: &[&Problem]) -> Vec<String> {
     let mut groups: BTreeMap<(&str, &str), Vec<&Problem>> = BTreeMap::new();
     for problem in problems {
@@ -127,15 +128,23 @@ fn node_lines(problems: &[&Problem]) -> Vec<String> {
             .or_default()
             .push(problem);
     }
-    let line = |((plugin, kind), group): ((&str, &str), Vec<&Problem>)| {
-        let mut nodes: Vec<&str> = group.iter().filter_map(|p| p.node.as_deref()).collect();
-        nodes.dedup();
+    let mut lines: Vec<(Vec<&str>, String)> = Vec::new();
+    for ((plugin, kind), group) in groups {
+        let nodes = BTreeSet::from_iter(group.iter().filter_map(|p| p.node.as_deref()));
         let example = &group[0].message;
         let alike = group.iter().all(|problem| problem.message == *example);
         let lead = if alike { "" } else { "for example " };
-        format!("{plugin} on {} ({kind}): {lead}{example}", names(&nodes))
-    };
-    groups.into_iter().map(line).collect()
+        let text = format!(
+            "on {} ({kind}): {lead}{example}",
+            names(&Vec::from_iter(nodes))
+        );
+        match lines.iter_mut().find(|(_, known)| *known == text) {
+            Some((plugins, _)) => plugins.push(plugin),
+            None => lines.push((vec![plugin], text)),
+        }
+    }
+    let line = |(plugins, text): (Vec<&str>, String)| format!("{} {text}", names(&plugins));
+    lines.into_iter().map(line).collect()
 }
 
 fn names(all: &[&str]) -> String {

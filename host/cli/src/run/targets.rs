@@ -1,39 +1,55 @@
-//! Resolves each plugin's `target` to a namespace.
+//! Resolves each plugin's `target`, and finds the GPU stack and the GPU nodes.
 
-use gather_cluster::{Cluster, Kind, TargetError};
+use std::collections::BTreeSet;
+
+use gather_bundle::ClusterInfo;
+use gather_cluster::{Area, Cluster, Kind, Stack, TargetError};
 use gather_policy::{Manifest, Target};
 use gather_runtime::Assignment;
 
+use super::options::RunOptions;
 use crate::plugins::Loaded;
 
-/// Returns the plugins with their namespaces, and the GPU Operator's namespace.
+/// Returns the plugins with their targets, and stores what was found in `info`. `recorded` is what
+/// the resumed or replayed run had found.
 ///
-/// A missing target is an error only if no plugin is left to run, because a plugin with its own
-/// target works on a cluster with no GPU Operator.
+/// A missing target is an error only if no plugin is left to run.
 pub(crate) async fn resolve(
     cluster: &Cluster,
+    run: &RunOptions,
     plugins: Vec<Loaded>,
-    given: Option<&str>,
-) -> Result<(Vec<Assignment>, Option<String>), TargetError> {
-    let mut operator = None;
+    recorded: &ClusterInfo,
+    info: &mut ClusterInfo,
+) -> Result<Vec<Assignment>, TargetError> {
+    let needs_stack = |it: &Loaded| it.refusal.is_none() && it.plugin.manifest.needs_stack();
+    let mut stack = Ok(());
+    if plugins.iter().any(needs_stack) {
+        let nodes = unlabelled_gpu_nodes(cluster, run, recorded);
+        let (found, nodes) = tokio::join!(find_stack(cluster, run, recorded), nodes);
+        stack = found.map(|found| {
+            info.namespace.clone_from(&found.home);
+            info.shared_namespaces =
+                (found.area() == Area::Stack).then(|| found.shared_namespaces());
+            cluster.set_stack(found);
+        });
+        info.unlabelled_gpu_nodes = nodes.iter().cloned().collect();
+        cluster.set_unlabelled_gpu_nodes(nodes);
+    }
+
     let mut targets = Vec::new();
     for loaded in &plugins {
-        targets.push(match &loaded.plugin.manifest.target {
+        targets.push(match (&loaded.plugin.manifest.target, &stack) {
             _ if loaded.refusal.is_some() => Ok(None),
-            None => Ok(None),
-            Some(Target::GpuOperator) => {
-                if operator.is_none() {
-                    operator = Some(cluster.gpu_operator_namespace(given).await);
-                }
-                operator.clone().transpose()
-            }
-            Some(Target::Pods(selector)) => {
+            (_, Err(error)) if needs_stack(loaded) => Err(error.clone()),
+            (None, _) => Ok(None),
+            (Some(Target::GpuOperator), _) => Ok(Some(cluster.stack().area())),
+            (Some(Target::Pods(selector)), _) => {
                 let key = Manifest::NAMESPACE_SETTING;
                 let pinned = loaded.settings.get(key).filter(|name| !name.is_empty());
                 let remedy = format!("--set {}.{key}=NAME", loaded.plugin.name());
                 let pinned = pinned.map(String::as_str);
                 let found = cluster.namespace_of_pods(selector.as_str(), pinned, &remedy);
-                found.await.map(Some)
+                found.await.map(|name| Some(Area::Namespace(name)))
             }
         });
     }
@@ -58,5 +74,33 @@ pub(crate) async fn resolve(
             },
             progress: Default::default(),
         });
-    Ok((assignments.collect(), operator.and_then(Result::ok)))
+    Ok(assignments.collect())
+}
+
+async fn find_stack(
+    cluster: &Cluster,
+    run: &RunOptions,
+    recorded: &ClusterInfo,
+) -> Result<Stack, TargetError> {
+    let given = run.cluster.namespace.as_ref();
+    let home = given.or(recorded.namespace.as_ref());
+    let shared = recorded.shared_namespaces.as_deref();
+    if run.cluster.replay.is_some() {
+        // Before it had this key, a bundle held a namespace as a whole, even a shared one.
+        return Ok(Stack::recorded(home.cloned(), shared.unwrap_or_default()));
+    }
+    let was_elsewhere = shared.into_iter().flatten().any(|it| Some(it) != home);
+    let looks_elsewhere = home.is_none() || given.is_none() && was_elsewhere;
+    cluster
+        .find_stack(home.map(String::as_str), looks_elsewhere)
+        .await
+}
+
+async fn unlabelled_gpu_nodes(
+    cluster: &Cluster,
+    run: &RunOptions,
+    recorded: &ClusterInfo,
+) -> BTreeSet<String> {
+    let named = [&run.scope.names[..], &recorded.unlabelled_gpu_nodes].concat();
+    cluster.find_unlabelled_gpu_nodes(&named).await
 }

@@ -3,6 +3,7 @@
 
 use anyhow::Result;
 use clap::{Args, ValueEnum};
+use gather_cluster::Stack;
 use gather_cluster::gpu::operator::DEFAULT_NAMESPACE;
 use gather_policy::{Companion, Manifest, Rights, Rule, Target, is_namespace_name, shell_line};
 use serde_json::{Value, json};
@@ -16,7 +17,7 @@ const GROUP: &str = "rbac.authorization.k8s.io";
 
 #[derive(Args)]
 pub(crate) struct Flags {
-    /// The GPU Operator's namespace
+    /// The namespace of the GPU Operator, or else of the device plugin
     #[arg(short, long, value_name = "NAME", default_value = DEFAULT_NAMESPACE, value_parser = label)]
     namespace: String,
     /// The name of the roles and their bindings
@@ -31,6 +32,9 @@ pub(crate) struct Flags {
     /// Bind the roles to this group instead
     #[arg(long, value_name = "NAME", group = "subject")]
     group: Option<String>,
+    /// Add the rights to create and delete pods in -n, which `gather --debug-pods` needs
+    #[arg(long)]
+    debug_pods: bool,
     #[arg(long, value_enum, default_value_t)]
     format: Format,
     #[command(flatten)]
@@ -47,12 +51,22 @@ enum Format {
 pub(crate) fn run(flags: Flags) -> Result<Exit> {
     let mut plugins = plugins::choose(&flags.plugins)?;
     plugins.retain(|loaded| !loaded.is_implicit);
-    Site::load(&flags.plugins.policy)?.narrow(&mut plugins)?;
+    let site = Site::load(&flags.plugins.policy)?;
+    site.narrow(&mut plugins)?;
     let (allowed, refused): (Vec<_>, Vec<_>) =
         plugins.iter().partition(|loaded| loaded.refusal.is_none());
     let mut rights = Rights::default();
+    let stack = &flags.namespace;
+    if flags.debug_pods {
+        site.allow_debug_pods()?;
+        rights.add_debug_pods(stack);
+    }
     for loaded in &allowed {
-        rights.add(&loaded.plugin.manifest, target(loaded, &flags.namespace)?);
+        let manifest = &loaded.plugin.manifest;
+        rights.add(manifest, target(loaded, stack)?, stack);
+        if manifest.needs_stack() && Stack::is_always_shared(stack) {
+            rights.add_shared_namespace(stack);
+        }
         for (_, namespace) in companions(loaded) {
             namespace.inspect(|namespace| rights.add_companion(namespace));
         }
@@ -123,11 +137,14 @@ fn target_flags(plugins: &[&Loaded], operator: &str) -> Option<String> {
     let flag = |loaded: &&Loaded| {
         let (name, key) = (loaded.plugin.name(), Manifest::NAMESPACE_SETTING);
         Some(match loaded.plugin.manifest.target.as_ref()? {
-            Target::GpuOperator => shell_line(["-n", operator]),
+            Target::GpuOperator => return None,
             Target::Pods(_) => format!("--set {name}.{key}={}", loaded.settings.get(key)?),
         })
     };
-    let all = std::collections::BTreeSet::from_iter(plugins.iter().filter_map(flag));
+    let mut all = std::collections::BTreeSet::from_iter(plugins.iter().filter_map(flag));
+    if plugins.iter().any(|it| it.plugin.manifest.needs_stack()) {
+        all.insert(shell_line(["-n", operator]));
+    }
     (!all.is_empty()).then(|| Vec::from_iter(all).join(" "))
 }
 

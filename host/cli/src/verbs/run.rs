@@ -7,7 +7,7 @@ use anyhow::{Result, anyhow};
 use gather_bundle::{Bundle, Choices, ClusterInfo, Folder, PluginInfo, RunInfo, ToolInfo};
 use gather_cluster::Cluster;
 use gather_redact::Redactor;
-use gather_runtime::Assignment;
+use gather_runtime::{Assignment, DebugOptions};
 
 use crate::console::{self, Display};
 use crate::exit::{Exit, Usage};
@@ -38,6 +38,9 @@ pub(crate) fn run(mut flags: RunFlags) -> Result<Exit> {
     let earlier = Earlier::resume(&mut flags)?;
     let mut plugins = earlier.choose_plugins(&flags)?;
     let site = Site::load(&flags.plugins.policy)?;
+    if flags.cluster.debug_pods {
+        site.allow_debug_pods()?;
+    }
     let masking = site.masking(flags.output.no_redact, flags.output.redact_rules.as_deref())?;
     let redactor = masking.redactor;
     let choices = Choices {
@@ -118,15 +121,12 @@ async fn collect(
             Some(_) => origin.info.clone(),
             None => earlier.cluster.clone(),
         };
-        let namespace = run.cluster.namespace.as_ref();
-        let namespace = namespace.or(recorded.namespace.as_ref());
         let (id, targets) = tokio::join!(
             cluster.identity(),
-            targets::resolve(&cluster, plugins, namespace.map(String::as_str))
+            targets::resolve(&cluster, run, plugins, &recorded, &mut origin.info)
         );
-        let (assignments, namespace) = targets?;
+        let assignments = targets?;
         origin.info.id = id.or(origin.info.id);
-        origin.info.namespace = namespace;
         choices.nodes.extend(origin.info.chosen_nodes.drain(..));
         let chosen = run
             .scope
@@ -162,6 +162,10 @@ async fn collect(
         command_timeout: run.command_timeout,
         plugin_timeout: run.plugin_timeout,
         passive: run.passive,
+        debug_pods: run.cluster.debug_pods.then(|| DebugOptions {
+            image: run.cluster.debug_image.clone(),
+            lifetime: run.timeout,
+        }),
         busy_nodes: run.busy_nodes,
         chosen,
         since,
@@ -231,8 +235,15 @@ fn announce(run: &RunOptions, bundle: &Bundle, cluster: &ClusterInfo) {
         cluster.server,
         cluster.version
     );
-    if let Some(namespace) = &cluster.namespace {
+    let shared = cluster.shared_namespaces.as_deref();
+    let is_own = |name: &&String| !shared.unwrap_or_default().contains(name);
+    if let Some(namespace) = cluster.namespace.as_ref().filter(is_own) {
         tracing::info!("The GPU Operator's namespace is {namespace}");
+    }
+    match shared {
+        None => {}
+        Some([]) => tracing::info!("Found no GPU Operator and no device plugin"),
+        Some(names) => tracing::info!("Found the GPU stack's components in {}", names.join(", ")),
     }
     if !run.cluster.dry_run {
         tracing::info!("Writing to {}", bundle.path().display());

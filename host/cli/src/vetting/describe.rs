@@ -1,7 +1,8 @@
 //! Describes plugins in plain words. The lines contain a plugin's own text, so print them
 //! only through `console`, which escapes control characters.
 
-use gather_cluster::gpu::ways::{DriverAccess, WAYS};
+use gather_cluster::gpu::prefixes::{Crossing, DriverAccess};
+use gather_cluster::gpu::ways::{USUAL_ROOT, WAYS};
 use gather_policy::{Need, Permission, Reach, shell_line};
 use serde_json::{Value, json};
 
@@ -73,44 +74,68 @@ pub(crate) fn ways() -> Vec<String> {
         "A command with `on` runs in the first of these containers that is running on its node."
             .to_owned(),
     ];
+    let through_root = Crossing::ThroughRoot(USUAL_ROOT.to_owned());
+    let heading = |description: &str| [String::new(), row("way", description)];
     for way in &WAYS {
-        lines.extend([String::new(), row("way", way.description)]);
-        lines.extend(
-            way.pods
-                .iter()
-                .map(|it| detail(&format!("pods labelled {it}"))),
-        );
-        let fallback = match way.or_default_container {
-            true => ", or else the default one",
-            false => "",
-        };
+        lines.extend(heading(way.description));
+        let selectors = way.pods.iter();
+        lines.extend(selectors.map(|it| detail(&format!("pods labelled {it}"))));
         let containers = way.containers.join(" or ");
-        lines.push(detail(&format!("the container {containers}{fallback}")));
+        match way.has_driver {
+            true => {
+                lines.push(detail(&format!(
+                    "the container {containers}, or else the default one"
+                )));
+                lines.extend(prefixes(&Crossing::FromDriver));
+            }
+            false => lines.push(detail(&format!("the container {containers}"))),
+        }
+    }
+    lines.extend(heading(
+        "a privileged pod that gather starts, only with --debug-pods",
+    ));
+    lines.push(String::new());
+    lines.push(format!(
+        "All but the first go through the node's root folder, usually {USUAL_ROOT}."
+    ));
+    lines.push(row(
+        "probe",
+        "once on each node, to see whether it has a shell",
+    ));
+    let probe = through_root.probe().unwrap_or_default();
+    lines.extend(details(&format!(
+        "$ {}",
+        shell_line(probe.iter().map(String::as_str))
+    )));
+    lines.extend(prefixes(&through_root));
+    lines.push(String::new());
+    lines.push("On a node without a shell, the container's programs read the node's files.".into());
+    lines.extend(prefixes(&through_root.without_node_shell()));
+    lines
+}
 
-        let mut show = |place: &str, which: &str, prefix: Vec<String>| {
-            let words = prefix.iter().map(String::as_str).chain(["COMMAND"]);
-            lines.push(row(place, which));
-            lines.extend(details(&format!("$ {}", shell_line(words))));
-        };
-        show("node", "every command", way.node_prefix());
-        for (which, infiniband, intrusive) in [
-            ("an ordinary command", false, false),
-            ("an intrusive command", false, true),
-            ("a command with `infiniband`", true, false),
-            ("an intrusive command with `infiniband`", true, true),
-        ] {
-            let access = DriverAccess {
+fn prefixes(crossing: &Crossing) -> Vec<String> {
+    let mut lines = Vec::new();
+    let mut show = |place: &str, which: &str, prefix: Vec<String>| {
+        let words = prefix.iter().map(String::as_str).chain(["COMMAND"]);
+        lines.push(row(place, which));
+        lines.extend(details(&format!("$ {}", shell_line(words))));
+    };
+    show("node", "every command", crossing.node_prefix());
+    for (which, infiniband, intrusive) in [
+        ("an ordinary command", false, false),
+        ("an intrusive command", false, true),
+        ("a command with `infiniband`", true, false),
+        ("an intrusive command with `infiniband`", true, true),
+    ] {
+        let of = |intrusive| {
+            crossing.driver_prefix(DriverAccess {
                 infiniband,
                 intrusive,
-            };
-            let prefix = way.driver_prefix(access);
-            let ordinary = DriverAccess {
-                infiniband,
-                intrusive: false,
-            };
-            if !intrusive || prefix != way.driver_prefix(ordinary) {
-                show("driver", which, prefix);
-            }
+            })
+        };
+        if !intrusive || of(true) != of(false) {
+            show("driver", which, of(intrusive));
         }
     }
     lines
@@ -220,6 +245,7 @@ fn need_words(need: &Need) -> String {
     let scope = match &need.reach {
         Reach::Cluster => "across the cluster".to_owned(),
         Reach::Target => "in the target".to_owned(),
+        Reach::Stack => "in the GPU stack".to_owned(),
         Reach::Namespace(name) => format!("in the namespace {name}"),
     };
     format!("{} {} {scope}, {}", need.verb, need.resource, need.reason)

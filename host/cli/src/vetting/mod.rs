@@ -77,6 +77,17 @@ impl Site {
         Ok(())
     }
 
+    pub(crate) fn allow_debug_pods(&self) -> Result<(), Usage> {
+        let mut policies = self.policies.iter();
+        match policies.find(|file| !file.policy.allows_debug_pods) {
+            Some(file) => Err(Usage(format!(
+                "the policy {} forbids debug pods; leave out --debug-pods",
+                file.path.display()
+            ))),
+            None => Ok(()),
+        }
+    }
+
     pub(crate) fn redactor(
         &self,
         no_redact: bool,

@@ -14,8 +14,10 @@ const UPGRADING: [&str; 3] = [
     "drain-required",
     "pod-restart-required",
 ];
-const DRIVER_CONTAINERS: [&str; 3] = [
+const DRIVER_CONTAINERS: [&str; 4] = [
     "k8s-driver-manager",
+    // GKE's installer.
+    "nvidia-driver-installer",
     "nvidia-driver-ctr",
     "nvidia-vgpu-manager-ctr",
 ];

@@ -4,21 +4,25 @@
 //! | file | question |
 //! |---|---|
 //! | `operator` | How is the GPU Operator recognized, and what is it called? |
+//! | `components` | How are NVIDIA's components recognized without it? |
 //! | `nodes` | Which nodes have GPUs, and which are sick? |
 //! | `workloads` | Which pods use a GPU, and so make their node busy? |
 //! | `changes` | Is a node's driver or MIG layout being changed right now? |
 //! | `ways` | Through which pods does a command reach a node or its driver? |
+//! | `prefixes` | Which words take a command from there onto the node? |
 //!
 //! What to collect from a GPU and what it means is the business of plugins.
 
 mod changes;
+pub(crate) mod components;
 mod nodes;
 pub mod operator;
+pub mod prefixes;
 pub mod ways;
 mod workloads;
 
 pub(crate) use changes::{driver_change, is_driver_pod, node_change};
-pub(crate) use nodes::sick_nodes;
-pub use nodes::{is_gpu_node, kind_of_hardware};
+pub use nodes::kind_of_hardware;
+pub(crate) use nodes::{has_pci_labels, node_with_gpu_in, shows_gpu, sick_nodes};
 pub use workloads::asks_for_gpu;
-pub(crate) use workloads::is_running_workload;
+pub(crate) use workloads::{is_device_class, is_running_workload};

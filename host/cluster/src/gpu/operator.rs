@@ -1,5 +1,8 @@
 //! The GPU Operator's names, and the signs by which its namespace is found.
 
+use gather_kube::Json;
+use serde_json::Value;
+
 use crate::PodSummary;
 
 /// The name by which messages refer to the operator.
@@ -24,6 +27,15 @@ pub(crate) const OPERAND_SELECTORS: [&str; 2] = [
     "app.kubernetes.io/managed-by=gpu-operator",
     "app in (nvidia-operator-validator,nvidia-driver-daemonset,nvidia-container-toolkit-daemonset)",
 ];
+
+/// The Lease by which the operator's pods elect their leader.
+pub(crate) const LEASE: &str = "53822513.nvidia.com";
+
+/// Whether an owner reference names one of [`CUSTOM_RESOURCES`], as that of a validator's pod does.
+pub(crate) fn is_own_resource(owner: &Value) -> bool {
+    owner["apiVersion"].text().starts_with("nvidia.com/")
+        && ["ClusterPolicy", "GPUCluster", "NVIDIADriver"].contains(&owner["kind"].text())
+}
 
 /// Whether this is the operator's own pod, by its labels.
 pub fn is_own_pod(pod: &PodSummary) -> bool {

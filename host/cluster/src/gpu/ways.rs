@@ -1,35 +1,44 @@
-//! The ways from the GPU Operator's pods onto a node and to its driver.
+//! The ways from the GPU stack's pods onto a node and to its driver.
 //!
 //! A plugin's command only names a place, `node` or `driver`. A way that is added to [`WAYS`]
 //! therefore serves every plugin, including those that are built already.
 
-/// Pods that lead onto their node, and how to leave their containers.
+use std::cmp::Reverse;
+use std::sync::LazyLock;
+
+use gather_kube::LabelSelector;
+
+use super::components::parsed;
+use super::prefixes::Crossing;
+use crate::debug_pod::Image;
+use crate::{ContainerRef, ContainerSummary, PodSummary};
+
+/// Commands count against the container's memory limit, and one OOM kill can end the container. This
+/// leaves the 128 MiB that the runner demands for an intrusive command.
+const LEAST_MEMORY_LIMIT: u64 = 192 << 20;
+/// Where the operator mounts the node's root folder.
+pub const USUAL_ROOT: &str = "/host";
+pub const DEFAULT_DEBUG_IMAGE: &str = "docker.io/library/busybox:1.37.0@\
+    sha256:9db7b59979c38555a39def84a31fb98b5296952f9e3afd4f6f11f05b07adfab0";
+/// Only Docker's own maintainers can publish under this name.
+const OFFICIAL_BUSYBOX: &str = "docker.io/library/busybox:";
+
+/// Containers that lead onto their node.
 pub struct Way {
     /// Says when such a container runs, for `gather plugin inspect --places`.
     pub description: &'static str,
-    /// Label selectors, of which one must match.
+    /// Label selectors, of which one must match. Without any, the pod's spec decides: the container
+    /// must be privileged and have the node's root folder.
     pub pods: &'static [&'static str],
     /// The first of these containers that runs is used.
     pub containers: &'static [&'static str],
-    /// Uses the default container of a pod that has none of `containers`.
-    pub or_default_container: bool,
-    /// The words that run a program in the node's own mounts.
-    to_node: &'static [&'static str],
-    /// Whether the driver's programs are in the container. Otherwise they are on the node.
-    has_driver: bool,
-}
-
-/// What a command asks of the place `driver`.
-#[derive(Clone, Copy, Default)]
-pub struct DriverAccess {
-    /// Leaves the InfiniBand tools visible.
-    pub infiniband: bool,
-    /// An intrusive command that runs on the node gets an empty /tmp, and so leaves nothing there.
-    pub intrusive: bool,
+    /// Whether the driver's programs are in the container. A pod that has none of `containers` is
+    /// then entered through its default one.
+    pub has_driver: bool,
 }
 
 /// The ways, in the order in which they are tried.
-pub const WAYS: [Way; 2] = [
+pub const WAYS: [Way; 3] = [
     Way {
         description: "the driver's container, which runs while the operator manages the driver",
         pods: &[
@@ -38,8 +47,6 @@ pub const WAYS: [Way; 2] = [
             "app in (nvidia-driver-daemonset, nvidia-vgpu-manager-daemonset)",
         ],
         containers: &["nvidia-driver-ctr", "nvidia-vgpu-manager-ctr"],
-        or_default_container: true,
-        to_node: &["nsenter", "--target", "1", "--mount", "--pid", "--"],
         has_driver: true,
     },
     Way {
@@ -48,68 +55,142 @@ pub const WAYS: [Way; 2] = [
             "app in (nvidia-container-toolkit-daemonset, nvidia-operator-validator, nvidia-dra-driver-kubelet-plugin)",
         ],
         containers: &["nvidia-container-toolkit-ctr", "driver-validation"],
-        or_default_container: false,
-        // `env` keeps busybox from running a program of its own in place of the node's.
-        to_node: &["nsenter", "-m/host/proc/1/ns/mnt", "--", "/usr/bin/env"],
+        has_driver: false,
+    },
+    Way {
+        description: "another container of the stack that is privileged and has the node's root",
+        pods: &[],
+        containers: &[
+            "nvidia-mig-manager",
+            "nvidia-device-plugin",
+            "nvidia-device-plugin-ctr",
+            // The DRA driver's.
+            "gpus",
+            "compute-domains",
+            "nvidia-vgpu-device-manager",
+            "nvidia-vfio-manager",
+            "nvidia-node-status-exporter",
+            // These are init containers, which keep running while the driver is broken.
+            "vgpu-manager-validation",
+            "vfio-pci-validation",
+            "k8s-driver-manager",
+            "nvidia-driver-installer",
+        ],
         has_driver: false,
     },
 ];
 
-/// The scripts below exit with 126 when they fail, which the host records as a gap.
-const EMPTY_TMP: &str = "mount -n -t tmpfs tmpfs /tmp || exit 126\n";
+static SELECTORS: LazyLock<[Vec<LabelSelector>; WAYS.len()]> = LazyLock::new(|| {
+    WAYS.each_ref()
+        .map(|way| way.pods.iter().map(|it| parsed(it)).collect())
+});
 
-/// Looks on the node's PATH, then in the folder that `hostPaths.driverInstallDir` names, and then
-/// where the operator, GKE and Flatcar install drivers.
-const FIND_DRIVER: &str = r#"validated=$(sed -n 's/^NVIDIA_DRIVER_ROOT=//p' /run/nvidia/validations/driver-ready 2>/dev/null)
-for root in $DRIVER_INSTALL_DIR $validated /run/nvidia/driver /home/kubernetes/bin/nvidia /opt; do
-command -v nvidia-smi >/dev/null && break
-PATH=$PATH:$root/bin:$root/usr/bin
-for dir in $root/lib64 $root/usr/lib64 $root/usr/lib/*64-linux-gnu; do
-[ -e $dir/libnvidia-ml.so.1 ] && export LD_PRELOAD=$dir/libnvidia-ml.so.1
-done
-done
-"#;
+/// A running container that leads onto its node.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Entrance {
+    pub container: ContainerRef,
+    pub has_node_pids: bool,
+    pub crossing: Crossing,
+}
 
-/// NVIDIA's bug report sweeps the InfiniBand fabric with whatever tools it finds, and it sets its
-/// own PATH. So the tools are covered up in a private copy of the mounts. A container without the
-/// right to do that tells the command through `INFINIBAND_VISIBLE`.
-const HIDE_INFINIBAND: &str = r#"tools=
-for tool in ibnetdiscover ibswitches iblinkinfo mst; do
-for dir in /sbin /bin /usr/sbin /usr/bin /usr/local/sbin /usr/local/bin /opt/bin $(IFS=:; echo $PATH); do
-[ ! -x $dir/$tool ] || tools="$tools $dir/$tool"
-done
-done
-[ -n "$tools" ] || exec "$@"
-unshare --mount true 2>/dev/null || { export INFINIBAND_VISIBLE=1; exec "$@"; }
-set -- unshare --mount --propagation private sh -c 'for tool in $0; do [ ! -x $tool ] || mount -n --bind /dev/null $tool || exit 126; done; exec "$@"' "$tools" "$@"
-"#;
-
-impl Way {
-    /// Returns the words to put before a command that has `on = "node"`.
-    pub fn node_prefix(&self) -> Vec<String> {
-        Vec::from_iter(self.to_node.iter().map(|&word| word.to_owned()))
-    }
-
-    /// Returns the words to put before a command that has `on = "driver"`.
-    pub fn driver_prefix(&self, access: DriverAccess) -> Vec<String> {
-        let mut prefix = Vec::new();
-        // The script is a single word, which the runner sends only once for a whole batch.
-        let mut script = String::new();
-        if !self.has_driver {
-            prefix = self.node_prefix();
-            if access.intrusive {
-                prefix.extend(["unshare", "--mount", "--propagation", "private"].map(String::from));
-                script += EMPTY_TMP;
+/// Returns the entrances among one node's pods, best first. A container that would be one comes as
+/// the reason why it is not. Labels count only in the `trusted` namespace.
+pub fn entrances(pods: &[&PodSummary], trusted: &str) -> Vec<Result<Entrance, String>> {
+    let mut found = Vec::new();
+    for (rank, way) in WAYS.iter().enumerate() {
+        for pod in pods.iter().filter(|pod| is_on_way(pod, rank)) {
+            for (position, container) in containers(way, pod).into_iter().enumerate() {
+                let needs_proof = way.pods.is_empty() || pod.namespace != trusted;
+                let has_root = way.has_driver || container.node_root.is_some();
+                let has_ended = container.role == "init" && container.reason == "Completed";
+                if has_ended || needs_proof && !(container.is_privileged && has_root) {
+                    continue;
+                }
+                // During an upgrade a node has two driver pods, of which one is terminating.
+                let state = (pod.deleted.is_some(), !pod.ready);
+                let room = Reverse(container.memory_limit().unwrap_or(u64::MAX));
+                let listed = way.containers.iter().position(|it| *it == container.name);
+                let order = (rank, state, room, listed, position);
+                found.push((order, entrance(way, pod, container)));
             }
-            script += FIND_DRIVER;
         }
-        if !access.infiniband {
-            script += HIDE_INFINIBAND;
-        }
-        if !script.is_empty() {
-            script += r#"exec "$@""#;
-            prefix.extend(["/bin/sh", "-c", &script, "sh"].map(String::from));
-        }
-        prefix
+    }
+    found.sort_by_key(|(order, _)| *order);
+    found.into_iter().map(|(_, entrance)| entrance).collect()
+}
+
+/// Whether the pod's labels show that its node is one for the driver or the toolkit.
+pub fn has_labels_of_a_way(pod: &PodSummary) -> bool {
+    SELECTORS.iter().flatten().any(|it| it.matches(&pod.labels))
+}
+
+/// Returns the images to try for a debug pod, best first: those that the node has, as far as a
+/// tenant cannot have put them there, and then the default one.
+pub fn debug_images(pods: &[&PodSummary], on_node: &[&str], trusted: &str) -> Vec<Image> {
+    let public = |reference: &str| Image {
+        reference: reference.to_owned(),
+        pull_secrets: Vec::new(),
+    };
+    let digest = DEFAULT_DEBUG_IMAGE.trim_start_matches(|it| it != '@');
+    let pinned = on_node.iter().find(|name| name.ends_with(digest));
+    let busybox = on_node.iter().find(|it| it.starts_with(OFFICIAL_BUSYBOX));
+
+    let has_tools = |container: &&ContainerSummary| {
+        let mut names = WAYS[1..].iter().flat_map(|way| way.containers);
+        container.has_log && names.any(|name| *name == container.name)
+    };
+    let of_stack = pods.iter().filter(|pod| pod.namespace == trusted);
+    let mut of_stack = of_stack.filter_map(|pod| {
+        Some(Image {
+            reference: pod.containers.iter().find(has_tools)?.image.clone(),
+            pull_secrets: pod.pull_secrets.clone(),
+        })
+    });
+    match pinned {
+        Some(name) => vec![public(name)],
+        None => (of_stack.next().into_iter())
+            .chain(busybox.map(|name| public(name)))
+            .chain([public(DEFAULT_DEBUG_IMAGE)])
+            .collect(),
     }
 }
+
+fn is_on_way(pod: &PodSummary, rank: usize) -> bool {
+    let selectors = &SELECTORS[rank];
+    selectors.is_empty() || selectors.iter().any(|it| it.matches(&pod.labels))
+}
+
+fn containers<'a>(way: &Way, pod: &'a PodSummary) -> Vec<&'a ContainerSummary> {
+    let mut found = Vec::from_iter(way.containers.iter().filter_map(|it| pod.container(it)));
+    if found.is_empty() && way.has_driver {
+        found.extend(pod.container(&pod.default_container));
+    }
+    found
+}
+
+fn entrance(way: &Way, pod: &PodSummary, container: &ContainerSummary) -> Result<Entrance, String> {
+    if !container.is_running() {
+        return Err(pod.why_not_running(container));
+    }
+    let is_small = container
+        .memory_limit()
+        .is_some_and(|it| it < LEAST_MEMORY_LIMIT);
+    if is_small && way.pods.is_empty() {
+        let (name, pod) = (&container.name, &pod.name);
+        return Err(format!(
+            "{name} of {pod} has too low a memory limit to run commands"
+        ));
+    }
+    let root = container.node_root.as_deref().unwrap_or(USUAL_ROOT);
+    Ok(Entrance {
+        container: ContainerRef::new(pod, &container.name),
+        has_node_pids: pod.has_node_pids,
+        crossing: match way.has_driver {
+            true => Crossing::FromDriver,
+            false => Crossing::ThroughRoot(root.to_owned()),
+        },
+    })
+}
+
+#[cfg(test)]
+mod tests;

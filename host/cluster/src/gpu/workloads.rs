@@ -17,10 +17,13 @@ pub fn asks_for_gpu(spec: &Value) -> bool {
     let mut limits = containers
         .filter_map(|c| c["resources"]["limits"].as_object())
         .flatten();
-    let is_gpu =
-        |name: &str| name.starts_with(RESOURCE_PREFIX) || name.ends_with(DEVICE_CLASS_SUFFIX);
+    let is_gpu = |name: &str| name.starts_with(RESOURCE_PREFIX) || is_device_class(name);
     limits.any(|(name, amount)| is_gpu(name) && amount != "0")
         || !spec["resourceClaims"].items().is_empty()
+}
+
+pub(crate) fn is_device_class(name: &str) -> bool {
+    name.ends_with(DEVICE_CLASS_SUFFIX)
 }
 
 /// Whether the pod makes its node busy. Operands in the `targets` namespaces do not: with DRA the

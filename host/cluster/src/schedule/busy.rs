@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 use serde_json::Value;
 use tokio::sync::oneshot;
 
-use crate::{Cluster, Failure, Kind, NodeSummary, Query, gpu};
+use crate::{Area, Cluster, Failure, Kind, NodeSummary, Query, gpu};
 
 const LEAST_AUTOMATIC_LIMIT: usize = 4;
 /// `kubectl describe node` uses the same selector, so plugins share this list from the cache.
@@ -110,7 +110,7 @@ impl BusyQueue {
     pub(super) async fn survey(
         cluster: &Cluster,
         policy: &BusyPolicy,
-        target: &str,
+        target: &Area,
         note: impl FnOnce(&str),
     ) -> Self {
         let busy = busy_nodes(cluster, &policy.targets).await;
@@ -184,7 +184,7 @@ impl Drop for BusyPermit {
 
 async fn busy_nodes(cluster: &Cluster, targets: &[String]) -> Result<HashSet<String>, Failure> {
     let nodes = cluster.nodes().await?;
-    let gpu_nodes = Vec::from_iter(nodes.iter().filter(|node| gpu::is_gpu_node(node)));
+    let gpu_nodes = Vec::from_iter(nodes.iter().filter(|node| cluster.is_gpu_node(node)));
     let mut selectors = vec![NOT_TERMINATED.to_owned()];
     // Where few nodes have GPUs, a list for each of them is smaller than one of all pods.
     if gpu_nodes.len() * 4 < nodes.len() {

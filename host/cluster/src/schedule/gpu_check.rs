@@ -2,23 +2,21 @@
 
 use futures::future::join_all;
 
-use crate::{Cluster, Failure, Kind, PodSummary, Query, gpu};
+use crate::{Area, Cluster, Failure, Kind, PodSummary, Query, gpu};
 
 /// Reads the node and its driver pods again, because on a large cluster a node's turn may come long
 /// after the lists were fetched.
 pub(super) async fn check(
     cluster: &Cluster,
     node: &str,
-    target: &str,
+    target: &Area,
     note: impl FnOnce(&str),
 ) -> Result<(), Failure> {
     if let Some(process) = cluster.node(node).unkillable() {
         return Err(skipped_after_survivor(process));
     }
-    let pods = cluster.pods(target).await?;
-    let names = cluster.pods_on(target, node).await?;
-    let on_node = names.iter().filter_map(|name| pods.get(name));
-    let drivers = on_node.filter(|pod| gpu::is_driver_pod(pod));
+    let on_node = cluster.pods_on(target, node).await?;
+    let drivers = on_node.iter().filter(|pod| gpu::is_driver_pod(pod));
     let drivers = drivers.map(|listed| async {
         let query = Query::of("pods")
             .within(&listed.namespace)

@@ -10,7 +10,7 @@ use super::busy::{BusyPermit, BusyPolicy, BusyQueue, BusyTurn};
 use super::gpu_check;
 use super::pool::{Exclusive, Pool, Priority, Slots};
 use super::starts::{Start, Starts};
-use crate::{Cluster, Failure, Node};
+use crate::{Area, Cluster, Failure, Node};
 
 const LOGS_PER_NODE: usize = 4;
 const PORTS_PER_NODE: usize = 3;
@@ -115,11 +115,11 @@ impl Scheduler {
     ///
     /// This is separate from [`Self::admit`] so that it can run on the plugin's thread: nodes then
     /// get their turns in the order in which the plugin asked. The first call finds the busy nodes.
-    /// If it cannot, it tells `note`, and takes all nodes of the `target` namespace to be busy.
+    /// If it cannot, it tells `note`, and takes all nodes of the `target` to be busy.
     pub async fn join_busy_queue(
         &self,
         node: &str,
-        target: &str,
+        target: &Area,
         note: impl FnOnce(&str),
     ) -> Result<BusyTurn, Failure> {
         let survey = || BusyQueue::survey(&self.cluster, &self.busy_policy, target, note);
@@ -127,11 +127,11 @@ impl Scheduler {
     }
 
     /// Gate 5: fails if the node's GPUs must be left alone right now. The driver pods are looked
-    /// for in the `target` namespace. If the user may not read nodes, `note` is told.
+    /// for in the `target`. If the user may not read nodes, `note` is told.
     pub async fn check_gpus(
         &self,
         node: &str,
-        target: &str,
+        target: &Area,
         note: impl FnOnce(&str),
     ) -> Result<(), Failure> {
         gpu_check::check(&self.cluster, node, target, note).await

@@ -7,9 +7,7 @@ use futures::future::LocalBoxFuture;
 use serde_json::{Value, json};
 
 use super::{BusyNodes, BusyPolicy, Permit, Scheduler, Work};
-use crate::{Cluster, Kind, Options, Query, Source};
-
-const TARGET: &str = "gpu-operator";
+use crate::{Area, Cluster, Kind, Options, Query, Source};
 
 /// `busy-1` to `busy-3` run GPU pods, and `sick` is not ready. Any other node is idle and healthy.
 fn objects(query: &Query) -> Vec<Value> {
@@ -51,13 +49,13 @@ fn scheduler(cluster: &Cluster, busy_at_once: u16) -> Scheduler {
     let policy = BusyPolicy {
         at_once: BusyNodes::Count(busy_at_once),
         shards: 1,
-        targets: vec![TARGET.to_owned()],
+        targets: Vec::new(),
     };
     Scheduler::new(cluster.clone(), policy)
 }
 
 fn intrusive(scheduler: &Scheduler, node: &str) -> Work {
-    let turn = scheduler.join_busy_queue(node, TARGET, |_| {});
+    let turn = scheduler.join_busy_queue(node, &Area::Stack, |_| {});
     Work::Intrusive(turn.now_or_never().unwrap().unwrap())
 }
 
@@ -117,7 +115,7 @@ fn with_a_limit_of_zero_only_busy_nodes_are_declined_and_all_count_as_busy_if_un
         let it = scheduler(&cluster(8, may_list_all_pods), 0);
         let mut notes = 0;
         let mut refusal = |node| {
-            let turn = it.join_busy_queue(node, TARGET, |_| notes += 1);
+            let turn = it.join_busy_queue(node, &Area::Stack, |_| notes += 1);
             turn.now_or_never().unwrap().err().map(|it| it.kind)
         };
         assert_eq!(refusal("busy-1"), Some(Kind::Declined));
@@ -198,7 +196,7 @@ fn gpu_commands_are_skipped_after_a_survivor_or_if_the_node_cannot_be_read() {
     cluster.node("a").note_unkillable("process 7");
     let runtime = tokio::runtime::Runtime::new().unwrap();
     for (node, reason) in [("a", "survived SIGKILL"), ("b", "state is unknown")] {
-        let checked = runtime.block_on(it.check_gpus(node, TARGET, |_| {}));
+        let checked = runtime.block_on(it.check_gpus(node, &Area::Stack, |_| {}));
         let failure = checked.unwrap_err();
         assert_eq!(failure.kind, Kind::Skipped);
         assert!(failure.message.contains(reason), "{failure}");

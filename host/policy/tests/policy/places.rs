@@ -77,13 +77,11 @@ fn an_approval_grants_all_of_it() {
 
 #[test]
 fn each_mistake_is_named_with_its_line() {
-    let pods = "{ pods = 'app=a' }";
     let route = "[[route]]\nname = 'driver'\npods = ['a']\n[[command]]";
     for (from, to, line, words) in [
         ("on = \"driver\"", "on = 'gpu'", 10, "`node` or `driver`"),
         ("on = \"driver\"", "", 8, "either `on`"),
         ("\"query\"", "'query'\nroute = 'r'", 8, "either `on`"),
-        ("\"gpu-operator\"", pods, 6, "needs target"),
         ("[[command]]", route, 13, "rename the route"),
         (
             "argv = [\"nvidia-smi\", \"-q\"]",

@@ -7,7 +7,7 @@ use crate::{EVERYTHING, edited, manifest};
 /// Each rule as `PLACE RESOURCE VERBS`, but for the one that every run has.
 fn rules(permissions: &str) -> Vec<String> {
     let mut rights = Rights::default();
-    rights.add(&manifest(permissions), Some("ns"));
+    rights.add(&manifest(permissions), Some("ns"), "ns");
     let line =
         |place: &str, rule: Rule| format!("{place} {} {}", rule.resources[0], rule.verbs.join(","));
     let mut cluster = rights.cluster_rules();
@@ -72,4 +72,22 @@ fn a_place_needs_the_same_rights_as_a_route() {
 fn a_route_with_nothing_to_run_needs_no_exec() {
     let route = "target = 'gpu-operator'\nroute = [{ name = 'r', pods = ['a'] }]";
     assert_eq!(rules(route), ["* nodes list", "ns pods list"]);
+}
+
+#[test]
+fn a_place_is_entered_through_the_stack_whatever_the_target_is() {
+    let command = "command = [{ name = 'a', on = 'node', argv = ['ls'] }]";
+    for (target, namespace) in [("", None), ("target.pods = 'app=acme'", Some("acme"))] {
+        let mut rights = Rights::default();
+        rights.add(
+            &manifest(&format!("{target}\n{command}")),
+            namespace,
+            "stack",
+        );
+        let can_exec = |rules: &[Rule]| rules.iter().any(|it| it.resources == ["pods/exec"]);
+        let entered = rights
+            .namespace_rules()
+            .filter(|(_, rules)| can_exec(rules));
+        assert_eq!(Vec::from_iter(entered.map(|(name, _)| name)), ["stack"]);
+    }
 }

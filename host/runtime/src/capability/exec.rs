@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
 use gather_bundle::{JobKey, Request};
-use gather_cluster::gpu::ways::DriverAccess;
+use gather_cluster::gpu::prefixes::DriverAccess;
 use gather_cluster::{Failure, Kind, Step, Word};
 use gather_policy::{Argument, Command, Placed, shell_line};
 use wasmtime::Result;
@@ -15,10 +15,10 @@ use super::bindings::wit::exec as wit;
 use super::resources::Batch;
 use crate::budget;
 use crate::context::{Context, denied};
+use crate::entry;
 use crate::guest::Guest;
 use crate::work::command::{Group, QueuedCommand};
 use crate::work::job::Job;
-use crate::work::route;
 use crate::work::sink::Sink;
 
 const COPY_TIMEOUT: Duration = Duration::from_secs(600);
@@ -49,7 +49,6 @@ fn allow_command(
         Argument::InTmp(rest) => Word::InTmp(rest),
     };
     let step = Step {
-        prefix: Vec::new(),
         argv: arguments.into_iter().map(word).collect(),
         timeout: context.run.cap(command.timeout),
         requires: command.requires.clone(),
@@ -57,6 +56,7 @@ fn allow_command(
         merge_stderr: command.merge_stderr,
         touches_gpu: command.touches_gpu,
         intrusive: command.intrusive,
+        ..Step::default()
     };
     Ok(Allowed {
         destination: command.destination().to_owned(),
@@ -101,8 +101,10 @@ impl Guest {
         let routed = self.ask(async |context| {
             let mut allowed = allowed?;
             let (name, only_in) = (&allowed.destination, only_in.as_deref());
-            let entrance = route::find(context, name, &node, only_in, allowed.access).await?;
+            let entrance = entry::find(context, name, &node, only_in, allowed.access).await?;
             allowed.step.prefix = entrance.prefix.clone();
+            allowed.step.root = entrance.root.clone();
+            allowed.step.has_node_pids = entrance.has_node_pids;
             Ok((allowed, entrance))
         });
         let place = routed
@@ -166,14 +168,14 @@ impl Guest {
 impl wit::Host for Guest {
     fn nodes(&mut self, route: String) -> Result<Result<Vec<String>, wit::Failure>> {
         let route = budget::short(route)?;
-        let nodes = self.ask(async |context| route::nodes(context, &route).await);
+        let nodes = self.ask(async |context| entry::nodes(context, &route).await);
         self.record_answer(Request::FindPods(route), &nodes)?;
         self.context.has_seen_own_nodes.store(true, Relaxed);
         Ok(nodes.map_err(Into::into))
     }
 
     fn is_sick(&mut self, node: String) -> Result<bool> {
-        let sick = self.ask(async |context| route::sick_nodes(context).await);
+        let sick = self.ask(async |context| entry::sick_nodes(context).await);
         Ok(sick.is_ok_and(|sick| sick.contains(&node)))
     }
 
@@ -185,7 +187,7 @@ impl wit::Host for Guest {
         let route = budget::short(route)?;
         let access = DriverAccess::default();
         let entrance =
-            self.ask(async |context| route::find(context, &route, &node, None, access).await);
+            self.ask(async |context| entry::find(context, &route, &node, None, access).await);
         Ok(match entrance {
             Ok(entrance) => Ok(wit::Place {
                 pod: entrance.container.pod,

@@ -98,7 +98,7 @@ impl wit::Host for Guest {
 
 /// Returns only the pods whose logs the plugin may read, because it may have no right to list pods.
 async fn changed_in_target(context: &Context) -> Result<Pods, Failure> {
-    let query = Query::of("pods").within(context.namespace()?);
+    let query = Query::of("pods").in_area(context.area()?);
     let changed = context.changed_pods(query).await?.into_iter();
     let allowed = |pod: &PodSummary| context.manifest.check_logs(&pod.name, &pod.labels).is_ok();
     let named = changed.filter(allowed).map(|pod| (pod.name.clone(), pod));

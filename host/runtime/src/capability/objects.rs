@@ -3,13 +3,14 @@
 use std::collections::BTreeSet;
 use std::sync::{Arc, OnceLock};
 
-use gather_cluster::{Failure, Kind, List, NodeSummary, PodSummary};
+use gather_cluster::{Failure, Kind, List, PodSummary};
 use gather_policy::{ReadScope, Verb, Visibility, is_namespace_name, is_object_name};
 use wasmtime::Result;
 use wasmtime::component::Resource;
 
 use super::bindings::wit::objects as wit;
 use super::resources::{Listing, Query};
+use super::summaries;
 use crate::budget;
 use crate::context::{Context, denied};
 use crate::guest::Guest;
@@ -25,7 +26,7 @@ impl Query {
     fn check(&self, context: &Context) -> Result<Visibility, Failure> {
         let query = &self.selection.query;
         let place = match &query.namespace {
-            _ if self.in_target => context.namespace().map(|_| ReadScope::Target)?,
+            _ if self.in_target => context.area().map(|_| ReadScope::Target)?,
             Some(namespace) => ReadScope::Namespace(namespace),
             None => ReadScope::Everywhere,
         };
@@ -136,14 +137,17 @@ impl wit::HostQuery for Guest {
 
     fn in_target(&mut self, query: Resource<Query>) -> Result<()> {
         let query = self.table.get_mut(&query)?;
-        query.selection.query.namespace = self.context.target.clone();
+        if let Some(area) = &self.context.target {
+            query.selection.query = query.selection.query.clone().in_area(area);
+        }
         query.in_target = true;
         Ok(())
     }
 
     fn in_namespace(&mut self, query: Resource<Query>, namespace: String) -> Result<()> {
         let query = self.table.get_mut(&query)?;
-        query.selection.query.namespace = Some(budget::short(namespace)?);
+        let namespace = budget::short(namespace)?;
+        query.selection.query = query.selection.query.clone().within(&namespace);
         query.in_target = false;
         Ok(())
     }
@@ -247,7 +251,8 @@ impl wit::HostListing for Guest {
     }
 
     fn next_nodes(&mut self, listing: Resource<Listing>) -> Page<wit::Node> {
-        let convert = |list: &List, index| list.parse::<NodeSummary>(index).map(Into::into);
+        let cluster = self.context.run.cluster.clone();
+        let convert = |list: &List, index| Ok(summaries::node(list.parse(index)?, &cluster));
         self.next_page(&listing, |listing| listing.check_is_of("nodes"), convert)
     }
 

@@ -24,7 +24,7 @@ impl wit::Host for Guest {
     }
 
     fn target_namespace(&mut self) -> Result<Option<String>> {
-        Ok(self.context.target.clone())
+        Ok(self.context.own_namespace().map(String::from))
     }
 
     fn now(&mut self) -> Result<i64> {

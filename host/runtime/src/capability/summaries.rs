@@ -1,6 +1,6 @@
 //! Converts the host's summaries of pods and nodes to WIT records.
 
-use gather_cluster::{ContainerSummary, NodeSummary, PodSummary, gpu};
+use gather_cluster::{Cluster, ContainerSummary, NodeSummary, PodSummary};
 
 use super::bindings::wit::objects as wit;
 
@@ -43,17 +43,16 @@ impl From<ContainerSummary> for wit::Container {
     }
 }
 
-impl From<NodeSummary> for wit::Node {
-    fn from(node: NodeSummary) -> Self {
-        Self {
-            gpu: gpu::is_gpu_node(&node),
-            name: node.name,
-            labels: node.labels.into_iter().collect(),
-            ready: node.ready,
-            unschedulable: node.unschedulable,
-            capacity: node.capacity.into_iter().collect(),
-            allocatable: node.allocatable.into_iter().collect(),
-            details: Vec::new(),
-        }
+pub(super) fn node(node: NodeSummary, cluster: &Cluster) -> wit::Node {
+    let taints = (!node.taints.is_empty()).then(|| ("taints".to_owned(), node.taints.join(",")));
+    wit::Node {
+        gpu: cluster.is_gpu_node(&node),
+        name: node.name,
+        labels: node.labels.into_iter().collect(),
+        ready: node.ready,
+        unschedulable: node.unschedulable,
+        capacity: node.capacity.into_iter().collect(),
+        allocatable: node.allocatable.into_iter().collect(),
+        details: taints.into_iter().collect(),
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use gather_bundle::Shard;
-use gather_cluster::{Cluster, Failure, NodeSummary, gpu};
+use gather_cluster::{Area, Cluster, Failure, NodeSummary};
 use gather_policy::Selector;
 
 use super::sample;
@@ -31,7 +31,7 @@ pub enum ChoiceError {
 }
 
 impl Choice {
-    pub async fn apply(&self, cluster: &Cluster, targets: &[&str]) -> Result<Chosen, ChoiceError> {
+    pub async fn apply(&self, cluster: &Cluster, targets: &[Area]) -> Result<Chosen, ChoiceError> {
         let narrows = !self.names.is_empty() || self.selector.is_some() || self.sample.is_some();
         if !narrows {
             let earlier = Some(self.earlier.clone()).filter(|nodes| !nodes.is_empty());
@@ -54,9 +54,9 @@ impl Choice {
 
         let mut chosen = self.narrow(&nodes)?;
         if let Some(size) = self.sample {
-            let has_gpus = chosen.iter().any(|node| gpu::is_gpu_node(node));
+            let has_gpus = chosen.iter().any(|node| cluster.is_gpu_node(node));
             chosen.retain(|node| match has_gpus {
-                true => gpu::is_gpu_node(node),
+                true => cluster.is_gpu_node(node),
                 false => hosts.contains(node.name.as_str()),
             });
             chosen = sample::of(chosen, &sick, size);

@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 use std::io::Write;
 
-use gather_bundle::{JobKey, JobOutcome, LogQuery, Recorded, Recording, Request};
-use gather_cluster::{Failure, Kind};
+use gather_bundle::{HOST, JobKey, JobOutcome, LogQuery, Recorded, Recording, Request};
+use gather_cluster::{ContainerRef, Failure, Kind, debug_pod};
 
 /// How a replayed job ends.
 pub(crate) struct Answer {
@@ -18,6 +18,8 @@ pub struct Replay {
     by_request: HashMap<Identity, usize>,
     /// The commands again, keyed by their plugin and their name in its manifest.
     by_name: HashMap<(String, Identity), usize>,
+    /// What the host did on its own account, by node.
+    of_host: HashMap<String, Vec<usize>>,
 }
 
 /// The key by which a job is looked up. It leaves out the plugin, so that a new plugin can be tried
@@ -44,7 +46,10 @@ impl Identity {
     fn by_name(key: &JobKey) -> Self {
         Self {
             request: key.request.to_string(),
-            pod: key.pod.clone(),
+            pod: key
+                .pod
+                .as_deref()
+                .map(|it| debug_pod::lasting_name(it).to_owned()),
             container: key.container.clone(),
         }
     }
@@ -63,11 +68,49 @@ impl Replay {
                 by_name.insert((key.plugin.clone(), Identity::by_name(key)), index);
             }
         }
+        let mut of_host = HashMap::<_, Vec<_>>::new();
+        for (index, Recorded { job, .. }) in recording.jobs().iter().enumerate() {
+            if let Some(node) = job.node.as_ref().filter(|_| job.key.plugin == HOST) {
+                of_host.entry(node.clone()).or_default().push(index);
+            }
+        }
         Self {
+            of_host,
             recording,
             by_request,
             by_name,
         }
+    }
+
+    pub(crate) fn exit_code_of_host(&self, key: &JobKey, node: &str) -> Result<i32, Failure> {
+        let is_same = |it: &&Recorded| Identity::by_name(&it.job.key) == Identity::by_name(key);
+        let recorded = self.jobs_of_host(node).find(is_same);
+        let recorded = recorded.ok_or_else(Failure::unrecorded)?;
+        result_of(recorded)?;
+        recorded.job.exit_code.ok_or_else(Failure::unrecorded)
+    }
+
+    /// Returns the last debug pod that ran on the node, with the request that created it.
+    pub(crate) fn debug_pod_on(&self, node: &str) -> Option<(Request, ContainerRef)> {
+        let mut jobs = self.jobs_of_host(node).map(|recorded| &recorded.job);
+        jobs.find_map(|job| match &job.key.request {
+            Request::CreatePod {
+                namespace, name, ..
+            } if job.outcome == JobOutcome::Ok => {
+                let place = ContainerRef {
+                    pod: name.clone(),
+                    ..debug_pod::planned(namespace, node, "")
+                };
+                Some((job.key.request.clone(), place))
+            }
+            _ => None,
+        })
+    }
+
+    /// Returns the newest first.
+    fn jobs_of_host(&self, node: &str) -> impl Iterator<Item = &Recorded> {
+        let indices = self.of_host.get(node).into_iter().flatten().rev();
+        indices.map(|&index| &self.recording.jobs()[index])
     }
 
     /// Returns the time that this plugin read in the recorded run, or else the end of that run.

@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use std::io::Write;
 use std::sync::Arc;
 
-use gather_cluster::{Failure, List, NodeSummary, Query, gpu};
+use gather_cluster::{Cluster, Failure, List, NodeSummary, Query, gpu};
 use gather_kube::Json;
 use serde_json::{Value, json};
 
@@ -21,17 +21,16 @@ pub(super) struct Scope<'a> {
     /// The nodes that have neither a GPU nor a pod in a target namespace.
     other_nodes: HashSet<String>,
     is_companion: HashMap<PodId, bool>,
-    /// The pods outside the target namespaces that ask for a GPU or run on a GPU node.
+    /// The pods of the targets, and the others that ask for a GPU or run on a GPU node.
     gpu_neighbours: HashSet<PodId>,
 }
 
 impl<'a> Scope<'a> {
     pub(super) fn of(run: &'a Run, lists: &[(Query, Result<Arc<List>, Failure>)]) -> Self {
-        let lists_of = |resource: &'static str| {
-            let wanted = lists.iter().filter(move |it| it.0.resource == resource);
-            wanted.flat_map(|(_, list)| list)
-        };
-        let nodes = lists_of("nodes").flat_map(|list| list.indices().flat_map(|i| list.parse(i)));
+        let node_lists = lists.iter().filter(|it| it.0.resource == "nodes");
+        let nodes = node_lists
+            .flat_map(|(_, list)| list)
+            .flat_map(|list| list.indices().flat_map(|i| list.parse(i)));
         let mut scope = Self {
             targets: &run.targets,
             gpu_nodes: HashSet::new(),
@@ -39,24 +38,29 @@ impl<'a> Scope<'a> {
             is_companion: run.is_companion.lock().clone(),
             gpu_neighbours: HashSet::new(),
         };
-        nodes.for_each(|node| scope.add_node(node));
-        let pods = lists_of("pods").flat_map(|list| list.indices().flat_map(|i| list.parse(i)));
-        pods.for_each(|pod| scope.add_pod(&pod));
+        nodes.for_each(|node| scope.add_node(node, &run.cluster));
+        for (query, list) in lists.iter().filter(|it| it.0.resource == "pods") {
+            let pods = list
+                .iter()
+                .flat_map(|list| list.indices().flat_map(|i| list.parse(i)));
+            pods.for_each(|pod| scope.add_pod(&pod, query.in_stack));
+        }
         scope
     }
 
-    fn add_node(&mut self, node: NodeSummary) {
-        match gpu::is_gpu_node(&node) {
+    fn add_node(&mut self, node: NodeSummary, cluster: &Cluster) {
+        match cluster.is_gpu_node(&node) {
             true => self.gpu_nodes.insert(node.name),
             false => self.other_nodes.insert(node.name),
         };
     }
 
-    fn add_pod(&mut self, pod: &Value) {
+    fn add_pod(&mut self, pod: &Value, is_in_stack: bool) {
         let id = id_of(&pod["metadata"]);
         let node = pod["spec"]["nodeName"].text();
-        if self.targets.contains(&id.0) {
+        if is_in_stack || self.targets.contains(&id.0) {
             self.other_nodes.remove(node);
+            self.gpu_neighbours.insert(id);
         } else if self.gpu_nodes.contains(node) || gpu::asks_for_gpu(&pod["spec"]) {
             self.gpu_neighbours.insert(id);
         }
@@ -79,7 +83,8 @@ impl<'a> Scope<'a> {
     fn recordable(&self, query: &Query, object: Value, index: usize) -> Option<Value> {
         let is_other = |node: &Value| node.as_str().is_some_and(|n| self.other_nodes.contains(n));
         let (metadata, subject) = (&object["metadata"], &object["involvedObject"]);
-        let is_in_target = (query.namespace.as_ref()).is_some_and(|it| self.targets.contains(it));
+        let is_in_target = query.in_stack
+            || (query.namespace.as_ref()).is_some_and(|it| self.targets.contains(it));
         match query.resource.as_str() {
             // Keep a placeholder, because replay needs the node count.
             "nodes" if is_other(&metadata["name"]) => {

@@ -56,7 +56,7 @@ impl Group {
     /// Takes a place in the scheduler's queue of busy nodes, for the group's intrusive commands.
     pub(crate) async fn join_busy_queue(&self) -> Result<BusyTurn, Failure> {
         let (context, node) = (&self.context, &self.container.node);
-        let (scheduler, target) = (&context.run.scheduler, context.namespace()?);
+        let (scheduler, target) = (&context.run.scheduler, &context.entered_area()?);
         let note = |message: &str| context.note(None, message);
         scheduler.join_busy_queue(node, target, note).await
     }
@@ -158,7 +158,7 @@ impl Group {
         }
         let (context, node) = (&self.context, &self.container.node);
         let check = async {
-            let (scheduler, target) = (&context.run.scheduler, context.namespace()?);
+            let (scheduler, target) = (&context.run.scheduler, &context.entered_area()?);
             let note = |message: &str| context.note(None, message);
             scheduler.check_gpus(node, target, note).await
         };

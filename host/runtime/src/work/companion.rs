@@ -19,12 +19,13 @@ struct Search<'a> {
 
 pub(crate) async fn pods(context: &Context, name: &str) -> Result<Pods, Failure> {
     let search = Search::new(context, name)?;
-    let (pinned, target) = (search.pinned, context.namespace()?);
+    let (pinned, own) = (search.pinned, context.own_namespace());
     let mut found = Pods::new();
-    if pinned.is_none_or(|namespace| namespace == target) {
-        found = search.among(context.pods().await?.values(), target);
+    if let Some(own) = own.filter(|own| pinned.is_none_or(|namespace| namespace == own)) {
+        let pods = context.pods().await?;
+        found = search.among(pods.values().filter(|pod| pod.namespace == own), own);
     }
-    if found.is_empty() && pinned.is_none_or(|namespace| namespace != target) {
+    if found.is_empty() && pinned.is_none_or(|namespace| Some(&**namespace) != own) {
         found = search.elsewhere().await?;
     }
     match (found.is_empty(), pinned) {
@@ -45,8 +46,8 @@ pub(crate) async fn changed_pods(
     namespace: &str,
 ) -> Result<Pods, Failure> {
     let search = Search::new(context, name)?;
-    let queries = match namespace == context.namespace()? {
-        true => vec![Query::of("pods").within(namespace)],
+    let queries = match Some(namespace) == context.own_namespace() {
+        true => vec![Query::of("pods").in_area(context.area()?)],
         false => search.queries().collect(),
     };
     let mut changed = Vec::new();

@@ -7,6 +7,5 @@ pub(crate) mod job;
 pub(crate) mod log;
 pub(crate) mod port;
 pub(crate) mod read;
-pub(crate) mod route;
 pub(crate) mod scratch;
 pub(crate) mod sink;

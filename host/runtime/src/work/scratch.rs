@@ -5,7 +5,7 @@ use std::time::Duration;
 use futures::future::join_all;
 use gather_bundle::{HOST, Problem, Scratch};
 use gather_cluster::schedule::{Permit, Work};
-use gather_cluster::{ContainerRef, Ending, Event, Failure, Kind, Runner, Step};
+use gather_cluster::{ContainerRef, Ending, Failure, Kind, Step};
 
 use crate::run::Run;
 
@@ -36,19 +36,8 @@ async fn try_to_remove(
     let Some(step) = Step::removal_of(path, run.cap(REMOVAL_TIMEOUT)) else {
         return Ok(false);
     };
-    let started = run
-        .cluster
-        .start_batch(permit, container, &Runner::new(&container.node)?, &[step])
-        .await;
-    let Some(mut session) = started? else {
-        return Ok(false);
-    };
-    session.go().await;
-    loop {
-        if let Event::Ended(end) = session.next().await? {
-            return Ok(end.ending == Ending::Exited(0));
-        }
-    }
+    let ending = run.cluster.run_step(permit, container, &step).await?;
+    Ok(ending == Some(Ending::Exited(0)))
 }
 
 /// Removes the folders that the run which is being resumed left behind.

@@ -22,7 +22,7 @@ pub(super) struct ListJob {
 }
 
 pub(super) enum Outcome {
-    /// The list was printed as YAML. `whole` is false if the plugin chose some objects by name.
+    /// The list was printed as YAML. `whole` is false if it has only some of the scope's objects.
     Yaml {
         file: String,
         whole: bool,
@@ -30,6 +30,7 @@ pub(super) enum Outcome {
     /// The host recorded the list, with one object on each line.
     Recorded {
         file: String,
+        whole: bool,
     },
     NoSuchKind,
     NoSuchObject,
@@ -71,10 +72,11 @@ fn list_job(job: JobRecord) -> Option<ListJob> {
     let outcome = match (job.outcome, job.file, output) {
         (JobOutcome::Ok, Some(file), Output::Yaml(chosen)) => Outcome::Yaml {
             file,
-            whole: chosen.is_none(),
+            whole: chosen.is_none() && !query.in_stack,
         },
         (JobOutcome::Ok, Some(file), Output::Objects) if job.key.plugin == HOST => {
-            Outcome::Recorded { file }
+            let whole = !query.in_stack;
+            Outcome::Recorded { file, whole }
         }
         (JobOutcome::Ok, ..) => return None,
         (JobOutcome::Absent, ..) if name.is_some() => Outcome::NoSuchObject,

@@ -46,7 +46,7 @@ pub(super) fn load(loader: &mut Loader<'_>, jobs: &[ListJob]) -> io::Result<()> 
     let (mut abridged, mut nodes_left_out) = (Vec::new(), false);
     for job in &jobs {
         let mut found = Abridged::default();
-        if let Outcome::Recorded { file } = &job.outcome {
+        if let Outcome::Recorded { file, .. } = &job.outcome {
             found = load_recorded(loader, file, &job.resource)?;
         }
         nodes_left_out |= found.nodes_left_out;
@@ -126,14 +126,14 @@ fn note(loader: &mut Loader<'_>, job: &ListJob, abridged: &Abridged) {
         return;
     };
     match &job.outcome {
-        Outcome::Yaml { file, .. } | Outcome::Recorded { file } if !loader.view.has(file) => {}
+        Outcome::Yaml { file, .. } | Outcome::Recorded { file, .. } if !loader.view.has(file) => {}
         Outcome::Yaml { file, whole: true } if loader.read_whole.contains(file) => {
             coverage.add(Part::List(job.scope.clone()));
         }
-        Outcome::Recorded { file } if loader.read_whole.contains(file) => {
+        Outcome::Recorded { file, whole: true } if loader.read_whole.contains(file) => {
             coverage.add(recorded_part(&job.resource, job.scope.clone(), abridged));
         }
-        Outcome::Yaml { file, .. } | Outcome::Recorded { file } => {
+        Outcome::Yaml { file, .. } | Outcome::Recorded { file, .. } => {
             coverage.add(Part::Partial(format!("those in {file}")));
         }
         Outcome::NoSuchKind => coverage.absent = true,

@@ -10,6 +10,7 @@ use super::files::Files;
 use super::nodes::Node;
 use super::pods::{Container, Pod};
 use super::workloads::Workload;
+use crate::layer::Layer;
 
 pub(crate) struct Cluster {
     pub(crate) files: Files,
@@ -21,6 +22,8 @@ pub(crate) struct Cluster {
     pub(crate) daemon_sets: Vec<DaemonSet>,
     /// ClusterPolicies, NVIDIADrivers and GPUClusters.
     pub(crate) resources: Vec<Resource>,
+    /// Whether the bundle shows that no GPU Operator is installed.
+    pub(crate) lacks_operator: bool,
     pub(crate) events: Vec<Event>,
     pub(crate) workloads: Vec<Workload>,
     pub(super) pod_by_name: BTreeMap<String, usize>,
@@ -33,6 +36,15 @@ impl Cluster {
 
     pub(crate) fn daemon_set_index(&self, name: &str) -> Option<usize> {
         self.daemon_sets.iter().position(|it| it.name == name)
+    }
+
+    /// Whether this is a device plugin or an exporter on a node that is not a GPU node. Without the
+    /// operator they run on every node, and complain on those that have no GPU.
+    pub(crate) fn is_off_gpu_nodes(&self, pod: &Pod) -> bool {
+        matches!(pod.operand.layer, Layer::Plugin | Layer::Monitoring)
+            && self.files.complete("state/nodes.yaml").is_some()
+            && !pod.node.is_empty()
+            && !self.nodes.get(&pod.node).is_some_and(|it| it.described)
     }
 
     /// Returns how many seconds before collection `time` was, if both are known.

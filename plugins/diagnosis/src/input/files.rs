@@ -106,6 +106,12 @@ impl Files {
         (!file.empty).then_some(&file.path)
     }
 
+    /// Returns the path if that file was collected in full.
+    pub(crate) fn complete(&self, path: &str) -> Option<&Rc<str>> {
+        let file = &self.0[self.index(path)?];
+        file.complete.then_some(&file.path)
+    }
+
     /// Returns the files of these kinds that are not empty.
     pub(crate) fn of_kinds(&self, kinds: &[Kind]) -> Vec<&File> {
         let wanted = |file: &&File| !file.empty && kinds.contains(&file.kind);

@@ -7,9 +7,9 @@ use gather_sdk::analysis::bundle;
 use super::cluster::Cluster;
 use super::files::{self, Files, Kind};
 use super::pods::{self, Pod};
-use super::read::Location;
+use super::read::{Location, each_object};
 use super::{controllers, events, node_text, nodes, pod_text, time, workloads};
-use crate::layer::Layer;
+use crate::layer::{Layer, Operand};
 
 pub(crate) fn load() -> Cluster {
     let files = Files::list();
@@ -20,6 +20,7 @@ pub(crate) fn load() -> Cluster {
         events: events::read(&files),
         workloads: workloads::read(&files),
         nodes: nodes::read(&files),
+        lacks_operator: false,
         pods: Vec::new(),
         pod_by_name: BTreeMap::new(),
         files,
@@ -29,9 +30,27 @@ pub(crate) fn load() -> Cluster {
         cluster.add_pod(pod);
     }
     pod_text::read(&mut cluster);
+    cluster.lacks_operator = lacks_operator(&cluster);
     link_files(&mut cluster, &node_of_pod);
     cluster.now = bundle::collected().or_else(|| latest_time(&cluster));
     cluster
+}
+
+/// Only complete lists prove it, and must-gather.sh writes no list of Deployments.
+fn lacks_operator(cluster: &Cluster) -> bool {
+    let files = &cluster.files;
+    let lists = files
+        .complete("gpu_operand_pods.yaml")
+        .and(files.complete("state/deployments.yaml"));
+    let Some(deployments) = lists else {
+        return false;
+    };
+    let is_operator = |operand: &Operand| operand.layer == Layer::Operator;
+    let mut has_operator = cluster.pods.iter().any(|pod| is_operator(pod.operand));
+    each_object(deployments, "/metadata/name", &mut |object| {
+        has_operator |= is_operator(Operand::named(object.text("/metadata/name")));
+    });
+    !has_operator && cluster.resources.is_empty()
 }
 
 /// Links each log to its pod, and each pod to its node.
@@ -66,7 +85,11 @@ fn link_files(cluster: &mut Cluster, node_of_pod: &BTreeMap<String, String>) {
             }
         }
     }
-    for (index, pod) in cluster.pods.iter_mut().enumerate() {
+    for index in 0..cluster.pods.len() {
+        if cluster.is_off_gpu_nodes(&cluster.pods[index]) {
+            continue;
+        }
+        let pod = &mut cluster.pods[index];
         if pod.node.is_empty() {
             pod.node = node_of_pod.get(&pod.name).cloned().unwrap_or_default();
         }

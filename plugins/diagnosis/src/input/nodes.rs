@@ -124,14 +124,7 @@ pub(super) fn read(files: &Files) -> BTreeMap<String, Node> {
         return nodes;
     };
     each_object(path, KEEP, &mut |object| {
-        let node = from_object(&object);
-        let has_gpus = node.label_text("nvidia.com/gpu.present") == "true"
-            || node.pci_label().is_some()
-            || !node.resources.is_empty();
-        if has_gpus {
-            let name = object.text("/metadata/name");
-            nodes.insert(name.to_owned(), node);
-        }
+        nodes.insert(object.text("/metadata/name").into(), from_object(&object));
     });
     nodes
 }

@@ -162,7 +162,8 @@ fn missing_policy(cluster: &Cluster) -> Option<Fault> {
     let operands = cluster.pods.iter().any(|pod| pod.runs_on_gpu_nodes());
     let other_resource = cluster.resources.iter().any(|it| it.kind == "GPUCluster");
     let fault = Fault::new(&NO_POLICY, Layer::Operator, &Location::new(&marker.path, 1));
-    (!operands && !other_resource).then(|| fault.breaking(Layer::Operator))
+    (!operands && !other_resource && !cluster.lacks_operator)
+        .then(|| fault.breaking(Layer::Operator))
 }
 
 fn missing_operator(cluster: &Cluster) -> Option<Fault> {

@@ -7,10 +7,12 @@ mod gpus;
 pub(crate) mod holders;
 mod nodes;
 mod sources;
+mod stack;
 pub(crate) mod upgrades;
 mod workloads;
 
 pub(crate) use containers::trouble;
+pub(crate) use stack::excuse_nodes_without_gpus;
 
 use crate::fault::Fault;
 use crate::input::Cluster;
@@ -23,5 +25,6 @@ pub(crate) fn add_faults(cluster: &Cluster, scan: &Scan, faults: &mut Vec<Fault>
     containers::add_faults(cluster, faults);
     drivers::add_faults(cluster, faults);
     controllers::add_faults(cluster, faults);
+    stack::add_faults(cluster, faults);
     workloads::add_faults(cluster, faults);
 }

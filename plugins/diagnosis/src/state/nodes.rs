@@ -86,7 +86,7 @@ static MIG_CHANGING: Template = Template {
 pub(super) fn add_faults(cluster: &Cluster, faults: &mut Vec<Fault>) {
     for (name, node) in &cluster.nodes {
         let mut found = conditions(node);
-        found.extend(labelling(node));
+        found.extend(labelling(node).filter(|_| !cluster.lacks_operator));
         found.extend(mig(node));
         found.extend(resources(cluster, node));
         faults.extend(found.into_iter().map(|fault| fault.on(name)));

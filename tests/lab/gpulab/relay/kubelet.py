@@ -9,18 +9,18 @@ import ssl
 import time
 from collections.abc import Callable
 
-from .. import shared
+from .. import operands, shared
 from ..addresses import KUBELET_PORT, REAL_POD_SUFFIX, node_name
-from ..faults import Trigger
+from ..faults import KUBELET_FAULTS, Trigger
 from ..home import Home
-from ..workloads import OPERANDS, TOOLKIT, VALIDATOR
-from .streams import END_OF_HEAD, Peer, Request, pump, until_either_ends
+from .streams import END_OF_HEAD, Peer, Request, pump, pump_answer, until_either_ends
 
-POD_URL = re.compile(r"(?P<start>/\w+/[^/]+/[^/?]+)-n(?P<number>\d{4})(?P<rest>(?:[/?].*)?)")
-PRIVILEGED_EXEC = re.compile(r"/exec/[^/]+/nvidia-(driver|container-toolkit|operator-validator)-")
-# The containers that stand in for the driver-validation init container, which has ended in a real
-# pod. They have the same privileges and mounts, and are still running.
-SERVES_DRIVER_VALIDATION = {TOOLKIT: OPERANDS[TOOLKIT].containers[0], VALIDATOR: VALIDATOR}
+POD_URL = re.compile(
+    r"(?P<start>/\w+/[^/]+/)(?P<app>[^/?]+)-n(?P<number>\d{4})"
+    r"(?:/(?P<container>[^/?]+))?(?P<rest>(?:[/?].*)?)"
+)
+# These can act as a node. A test's own pod can too, if its name starts like one of them.
+PRIVILEGED = re.compile("nvidia-(driver-|container-toolkit-|device-plugin-daemonset$)")
 
 
 class VirtualKubelet:
@@ -31,9 +31,35 @@ class VirtualKubelet:
 
     async def serve(self, client: Peer) -> None:
         request = await Request.read(client)
+        if not self._may_keep_alive(request):
+            await self._serve_last(client, request)
+            return
+        kubelet = await Peer.connect(KUBELET_PORT, self._tls)
+        try:
+            # Once a fault is set, hanging up makes the API server ask again on a new connection.
+            # It would repeat a request that a fault had ended on this one, and so hide the fault.
+            while self._may_keep_alive(request):
+                self._redirect(request)
+                await kubelet.send(request.encode())
+                await pump_answer(kubelet, client)
+                request = await Request.read(client)
+        finally:
+            kubelet.writer.close()
+
+    def _may_keep_alive(self, request: Request) -> bool:
+        is_log = request.url.startswith("/containerLogs/") and "follow=" not in request.url
+        return is_log and not self._trigger.is_any_set(KUBELET_FAULTS)
+
+    def _redirect(self, request: Request) -> str:
+        """Records the request, points it at the real pod, and returns its node."""
         url = request.url
         node, request.url = route(url)
         shared.record(self._home, "kubelet-requests", f"{time.time():.3f} {node} {url[:200]}")
+        return node
+
+    async def _serve_last(self, client: Peer, request: Request) -> None:
+        url = request.url
+        node = self._redirect(request)
 
         def fires(kind: str) -> bool:
             return self._trigger.fires(node, kind, url)
@@ -62,14 +88,21 @@ def route(url: str) -> tuple[str, str]:
     if not match:
         return "unknown", url
     node = node_name(int(match["number"]))
-    real_url = match["start"] + REAL_POD_SUFFIX + match["rest"]
-    if PRIVILEGED_EXEC.match(url):
-        if stand_in := SERVES_DRIVER_VALIDATION.get(match["start"].rpartition("/")[2]):
-            real_url = real_url.replace("/driver-validation?", f"/{stand_in}?", 1)
-        real_url = real_url.replace("?", f"?command=as-node&command={node}&", 1)
-    elif url.startswith("/exec/"):
-        real_url = real_url.replace("?", f"?command=env&command=LAB_NODE%3D{node}&", 1)
-    return node, real_url
+    app, container, rest = match["app"], match["container"], match["rest"]
+    is_exec = url.startswith("/exec/")
+    if container and has_stand_in(app, container, is_exec=is_exec):
+        app, container = operands.stand_in(app, container)
+    if is_exec:
+        first = ["as-node", node] if PRIVILEGED.match(app) else ["env", f"LAB_NODE%3D{node}"]
+        rest = rest.replace("?", f"?command={first[0]}&command={first[1]}&", 1)
+    path = match["start"] + app + REAL_POD_SUFFIX + (f"/{container}" if container else "")
+    return node, path + rest
+
+
+def has_stand_in(app: str, container: str, *, is_exec: bool) -> bool:
+    """The real node lacks the other shapes' operands, and its init containers have ended."""
+    first = operands.DEFAULT[app].init_containers if app in operands.DEFAULT else []
+    return app in operands.OTHERS or (is_exec and any(it.name == container for it in first))
 
 
 async def cut_at_byte(source: Peer, sink: Peer, limit: int, fires: Callable[[], bool]) -> None:

@@ -1,12 +1,14 @@
 """Moving bytes between two connections, and the little HTTP that the relays need."""
 
 import asyncio
+import re
 import ssl
 from collections.abc import Awaitable
 from dataclasses import dataclass
 from typing import NamedTuple
 
 END_OF_HEAD = b"\r\n\r\n"
+LAST_CHUNK = b"\r\n0\r\n\r\n"
 
 
 class Peer(NamedTuple):
@@ -49,11 +51,13 @@ class Request:
     def is_upgrade(self) -> bool:
         return any(header.lower().startswith("upgrade:") for header in self.headers)
 
+    def encode(self, *more_headers: str) -> bytes:
+        lines = [f"{self.method} {self.url} {self.version}", *self.headers, *more_headers]
+        return "\r\n".join(lines).encode("latin-1") + END_OF_HEAD
+
     def encode_as_last(self) -> bytes:
         """Asks the server to close afterwards: a relay looks only at a connection's first head."""
-        headers = self.headers if self.is_upgrade() else [*self.headers, "Connection: close"]
-        lines = [f"{self.method} {self.url} {self.version}", *headers]
-        return "\r\n".join(lines).encode("latin-1") + END_OF_HEAD
+        return self.encode() if self.is_upgrade() else self.encode("Connection: close")
 
 
 class Link:
@@ -74,6 +78,22 @@ class Link:
 async def pump(source: Peer, sink: Peer) -> None:
     while data := await source.receive():
         await sink.send(data)
+
+
+async def pump_answer(source: Peer, sink: Peer) -> None:
+    """Passes on one HTTP answer, and leaves the connection open."""
+    head = await source.reader.readuntil(END_OF_HEAD)
+    if length := re.search(rb"(?i)\ncontent-length: (\d+)", head):
+        await sink.send(head + await source.reader.readexactly(int(length[1])))
+        return
+    await sink.send(head)
+    # The kubelet sends each line as a chunk, which are too many to parse one by one.
+    end = b"\r\n"
+    while not end.endswith(LAST_CHUNK):
+        if not (data := await source.receive()):
+            raise ConnectionResetError
+        await sink.send(data)
+        end = (end + data)[-len(LAST_CHUNK) :]
 
 
 async def delayed_pump(source: Peer, sink: Peer, seconds: float, link: Link | None = None) -> None:

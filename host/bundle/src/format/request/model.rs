@@ -27,6 +27,17 @@ pub enum Request {
     FindPod(String),
     /// Asks which pods have changed: those of the named companion, or else the target's.
     LookAgain(Option<String>),
+    /// Creates a debug pod. Only the host does that.
+    CreatePod {
+        namespace: String,
+        name: String,
+        node: String,
+        image: String,
+    },
+    DeletePod {
+        namespace: String,
+        name: String,
+    },
     /// Creates a file of the bundle. It is recorded only if the host refuses it.
     Write(String),
     /// Adds a section to a file. It is recorded only if the host refuses it.
@@ -46,6 +57,8 @@ pub struct ObjectQuery {
     pub resource: String,
     pub name: String,
     pub namespace: String,
+    /// Whether it is about the GPU stack's own objects, in whichever namespaces they are.
+    pub in_stack: bool,
     pub labels: String,
     pub fields: String,
 }

@@ -10,6 +10,7 @@ use super::model::{ChosenNames, LogQuery, ObjectQuery, Output, Request};
 
 /// The text before a query's name, namespace, labels and fields, in the order of writing.
 const QUERY_FLAGS: [&str; 4] = ["/", " -n ", " -l ", " --field-selector "];
+const IN_STACK: &str = " of the GPU stack";
 const TARGET: &str = "the target's";
 
 impl fmt::Display for Request {
@@ -27,6 +28,18 @@ impl fmt::Display for Request {
                 let whose = companion.as_deref().unwrap_or(TARGET);
                 write!(f, "look again at {whose} pods")
             }
+            Self::CreatePod {
+                namespace,
+                name,
+                node,
+                image,
+            } => {
+                write!(
+                    f,
+                    "create the privileged pod {namespace}/{name} on {node} from {image}"
+                )
+            }
+            Self::DeletePod { namespace, name } => write!(f, "delete the pod {namespace}/{name}"),
             Self::Write(path) => write!(f, "write {path}"),
             Self::WriteSection => f.write_str("write a section"),
             Self::Pause { seconds } => write!(f, "pause for {seconds}s"),
@@ -42,7 +55,8 @@ impl fmt::Display for ObjectQuery {
         let values = [&self.name, &self.namespace, &self.labels, &self.fields];
         let pairs = QUERY_FLAGS.iter().zip(values);
         let mut given = pairs.filter(|(_, value)| !value.is_empty());
-        given.try_for_each(|(flag, value)| write!(f, "{flag}{value}"))
+        given.try_for_each(|(flag, value)| write!(f, "{flag}{value}"))?;
+        f.write_str(if self.in_stack { IN_STACK } else { "" })
     }
 }
 
@@ -110,6 +124,23 @@ fn parse_known(text: &str) -> Option<Request> {
             let whose = between("look again at ", " pods")?;
             Request::LookAgain((whose != TARGET).then(|| whose.into()))
         }
+        ("create", _) => {
+            let (namespace, rest) = between("create the privileged pod ", "")?.split_once('/')?;
+            let (name, rest) = rest.split_once(" on ")?;
+            let (node, image) = rest.split_once(" from ")?;
+            let [namespace, name, node, image] = [namespace, name, node, image].map(String::from);
+            Request::CreatePod {
+                namespace,
+                name,
+                node,
+                image,
+            }
+        }
+        ("delete", _) => {
+            let (namespace, name) = between("delete the pod ", "")?.split_once('/')?;
+            let (namespace, name) = (namespace.into(), name.into());
+            Request::DeletePod { namespace, name }
+        }
         ("write", "a section") => Request::WriteSection,
         ("write", path) => Request::Write(path.into()),
         ("pause", _) => {
@@ -122,7 +153,8 @@ fn parse_known(text: &str) -> Option<Request> {
 }
 
 /// Works from the end, because a selector can contain spaces and slashes.
-fn parse_query(mut rest: &str) -> Box<ObjectQuery> {
+fn parse_query(text: &str) -> Box<ObjectQuery> {
+    let mut rest = text.strip_suffix(IN_STACK).unwrap_or(text);
     let mut values: [String; 4] = Default::default();
     for (flag, value) in QUERY_FLAGS.into_iter().zip(&mut values).rev() {
         if let Some((before, after)) = rest.rsplit_once(flag) {
@@ -134,6 +166,7 @@ fn parse_query(mut rest: &str) -> Box<ObjectQuery> {
         resource: rest.into(),
         name,
         namespace,
+        in_stack: text.ends_with(IN_STACK),
         labels,
         fields,
     })
@@ -198,6 +231,7 @@ mod tests {
             resource: resource.into(),
             name: name.into(),
             namespace: namespace.into(),
+            in_stack: false,
             labels: labels.into(),
             fields: fields.into(),
         })
@@ -232,6 +266,12 @@ mod tests {
             Request::FindChanged(query(["pods", "", "ns", "", ""])),
             "find changed pods -n ns",
         );
+        let mut of_stack = query(["pods", "", "", "a=b", ""]);
+        of_stack.in_stack = true;
+        assert_spelled(
+            Request::Get(of_stack, Output::Yaml(None)),
+            "get pods -l a=b of the GPU stack -o yaml",
+        );
     }
 
     #[test]
@@ -261,6 +301,22 @@ mod tests {
             (
                 Request::LookAgain(Some("nfd".into())),
                 "look again at nfd pods",
+            ),
+            (
+                Request::CreatePod {
+                    namespace: "ns".into(),
+                    name: "p".into(),
+                    node: "n".into(),
+                    image: "a/b:1".into(),
+                },
+                "create the privileged pod ns/p on n from a/b:1",
+            ),
+            (
+                Request::DeletePod {
+                    namespace: "ns".into(),
+                    name: "p".into(),
+                },
+                "delete the pod ns/p",
             ),
             (Request::Write("a/b".into()), "write a/b"),
             (Request::WriteSection, "write a section"),

@@ -105,6 +105,7 @@ impl Stored {
         manifest.notes = sorted(manifest.notes);
         manifest.cluster.sick_nodes.sort();
         manifest.cluster.chosen_nodes.sort();
+        manifest.cluster.unlabelled_gpu_nodes.sort();
         for (old, new) in self.manifest().cuts.iter().zip(&mut manifest.cuts) {
             if let Some(name) = names.get(old.path.as_str()) {
                 new.path.clone_from(name);
