@@ -121,7 +121,9 @@ fn a_terminal_that_goes_away_still_gives_an_archive() {
     let lab = lab!();
     lab.control(&["set", "report-seconds", "600"]);
     let close_terminal_on_request = "
-import os, pty, select, sys
+import os, pty, select, signal, sys
+# The tests themselves may run under nohup.
+signal.signal(signal.SIGHUP, signal.SIG_DFL)
 child, terminal = pty.fork()
 if not child:
     os.execv(sys.argv[1], sys.argv[1:])

@@ -198,7 +198,12 @@ fn a_dry_run_lists_reads_and_commands_and_runs_nothing() {
     );
     assert_some_line(
         &lines,
-        &["gpu-0003", &driver_pod(3), "nsenter --target 1", "fuser -v"],
+        &[
+            "gpu-0003",
+            &driver_pod(3),
+            "nsenter --target 1",
+            "run fuser",
+        ],
     );
     assert_some_line(&lines, &["gpu-0007", "nvidia-bug-report.sh"]);
     assert_eq!(record(&lab, "kubelet-requests"), [""; 0]);

@@ -23,7 +23,9 @@ const LONGEST_NODE_PART: usize = 200;
 const MAIN: &str = r#"left=60
 while [ $((left -= 1)) -gt 0 ]; do
 sleep 1
-{ read -r state </tmp/state; } 2>/dev/null && [ "$state" = held ] && left=30 && : >/tmp/state
+{ read -r state </tmp/state; } 2>/dev/null || continue
+[ $left -lt 30 ] || left=30
+[ "$state" = held ] && left=30 && : >/tmp/state
 done
 exit 0"#;
 /// Runs in an exec for as long as the host does. Its stdin closes if the host is killed.

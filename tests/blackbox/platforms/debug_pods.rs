@@ -7,17 +7,20 @@ use gather_harness::Lab;
 use serde_json::{Value, json};
 
 use super::KERNEL_LOG;
-use crate::support::{Run, eventually, gather, gather_as, kubectl, lab, offline};
+use crate::support::{Run, eventually, gather, gather_as, kubectl, offline};
 use crate::world::{real_pod, start};
 
 const FLAGS: [&str; 3] = ["--debug-pods", "--only=node-runtime", "--node=gpu-0000"];
 const LABEL: &str = "app.kubernetes.io/name=gpu-gather-debug";
 
-/// Leaves the real node with no pod that leads onto it.
-fn close_the_ways(lab: &Lab) {
+/// Starts a lab whose one node has no pod that leads onto it. It is not shared, because the kubelet
+/// reports on deleted pods even after a reset.
+fn lab_without_a_way() -> Option<Lab> {
+    let lab = gather_harness::lab_with(&["--nodes=1"])?;
     let pods = ["driver", "container-toolkit", "device-plugin"];
     let pods = pods.map(|it| format!("nvidia-{it}-daemonset-n0000"));
-    kubectl(lab, &format!("delete pod --force {}", pods.join(" ")));
+    kubectl(&lab, &format!("delete pod --force {}", pods.join(" ")));
+    Some(lab)
 }
 
 fn debug_pods(lab: &Lab) -> Vec<Value> {
@@ -49,8 +52,9 @@ fn start_lasting_run(lab: &Lab, run: &Run) -> Child {
 #[test]
 #[ignore = "needs the lab"]
 fn a_debug_pod_is_gone_after_a_signal_and_a_later_run_removes_only_what_is_left() {
-    let lab = lab!();
-    close_the_ways(&lab);
+    let Some(lab) = lab_without_a_way() else {
+        return;
+    };
     lab.control(&["set", "report-seconds", "900"]);
     let labels = json!({"app.kubernetes.io/name": "gpu-gather-debug"});
     start(
@@ -106,8 +110,9 @@ fn a_debug_pod_is_gone_after_a_signal_and_a_later_run_removes_only_what_is_left(
 #[test]
 #[ignore = "needs the lab"]
 fn each_refusal_gives_one_message_with_its_remedy() {
-    let lab = lab!();
-    close_the_ways(&lab);
+    let Some(lab) = lab_without_a_way() else {
+        return;
+    };
     let fails = |user: &str, image: &str, remedy: &str| {
         let run = with_image(&lab, user, image);
         run.exits(3).has_problem(&["gpu-0000 unreachable", remedy]);
