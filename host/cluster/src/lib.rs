@@ -44,6 +44,7 @@ pub use failure::{Failure, Kind};
 pub use list::List;
 pub use logs::LogRequest;
 pub use node::Node;
+pub use objects::{ObjectId, id_of};
 pub use port::PortRequest;
 pub use query::{Area, Query};
 pub use runner::{Ending, RUNNER_SCRIPT, Runner, Step, Word};

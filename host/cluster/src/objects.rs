@@ -21,7 +21,7 @@ use crate::{
 const TABLE: &str = "application/json;as=Table;v=v1;g=meta.k8s.io";
 
 /// A namespace and a name.
-type ObjectId = (String, String);
+pub type ObjectId = (String, String);
 
 impl Cluster {
     /// Returns the redacted objects. Each query is fetched once per run, whoever asks.
@@ -271,7 +271,8 @@ impl Cluster {
     }
 }
 
-fn id_of(metadata: &Value) -> ObjectId {
+/// Reads an object's `metadata`, or a reference to it.
+pub fn id_of(metadata: &Value) -> ObjectId {
     let text = |key: &str| metadata[key].text().to_owned();
     (text("namespace"), text("name"))
 }

@@ -141,6 +141,19 @@ impl PodSummary {
         self.containers.iter().find(|c| c.name == name)
     }
 
+    /// Returns the containers with these names. If there are none, `or_default` gives the default one.
+    pub fn containers_named<'a>(
+        &self,
+        names: impl Iterator<Item = &'a str>,
+        or_default: bool,
+    ) -> Vec<&ContainerSummary> {
+        let mut found = Vec::from_iter(names.filter_map(|name| self.container(name)));
+        if found.is_empty() && or_default {
+            found.extend(self.container(&self.default_container));
+        }
+        found
+    }
+
     pub fn why_not_running(&self, container: &ContainerSummary) -> String {
         let reason = match container.reason.as_str() {
             "" => &self.phase,
@@ -161,6 +174,10 @@ impl NodeSummary {
 impl ContainerSummary {
     pub fn is_running(&self) -> bool {
         self.state == "running"
+    }
+
+    pub fn is_completed_init(&self) -> bool {
+        self.role == "init" && self.reason == "Completed"
     }
 
     /// Returns the memory limit in bytes.

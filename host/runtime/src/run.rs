@@ -98,7 +98,7 @@ impl Run {
             node: Some(node.to_owned()),
             time: self.bundle.now(),
             outcome: crate::journal::outcome(failure),
-            message: failure.map(|it| self.bundle.redact(&it.message).into_owned()),
+            message: failure.map(|it| it.message.clone()),
             exit_code,
             ..JobRecord::default()
         });

@@ -99,11 +99,13 @@ pub fn entrances(pods: &[&PodSummary], trusted: &str) -> Vec<Result<Entrance, St
     let mut found = Vec::new();
     for (rank, way) in WAYS.iter().enumerate() {
         for pod in pods.iter().filter(|pod| is_on_way(pod, rank)) {
-            for (position, container) in containers(way, pod).into_iter().enumerate() {
+            let containers = pod.containers_named(way.containers.iter().copied(), way.has_driver);
+            for (position, container) in containers.into_iter().enumerate() {
                 let needs_proof = way.pods.is_empty() || pod.namespace != trusted;
                 let has_root = way.has_driver || container.node_root.is_some();
-                let has_ended = container.role == "init" && container.reason == "Completed";
-                if has_ended || needs_proof && !(container.is_privileged && has_root) {
+                if container.is_completed_init()
+                    || needs_proof && !(container.is_privileged && has_root)
+                {
                     continue;
                 }
                 // During an upgrade a node has two driver pods, of which one is terminating.
@@ -158,14 +160,6 @@ pub fn debug_images(pods: &[&PodSummary], on_node: &[&str], trusted: &str) -> Ve
 fn is_on_way(pod: &PodSummary, rank: usize) -> bool {
     let selectors = &SELECTORS[rank];
     selectors.is_empty() || selectors.iter().any(|it| it.matches(&pod.labels))
-}
-
-fn containers<'a>(way: &Way, pod: &'a PodSummary) -> Vec<&'a ContainerSummary> {
-    let mut found = Vec::from_iter(way.containers.iter().filter_map(|it| pod.container(it)));
-    if found.is_empty() && way.has_driver {
-        found.extend(pod.container(&pod.default_container));
-    }
-    found
 }
 
 fn entrance(way: &Way, pod: &PodSummary, container: &ContainerSummary) -> Result<Entrance, String> {

@@ -5,24 +5,21 @@ use std::collections::{HashMap, HashSet};
 use std::io::Write;
 use std::sync::Arc;
 
-use gather_cluster::{Cluster, Failure, List, NodeSummary, Query, gpu};
+use gather_cluster::{Cluster, Failure, List, NodeSummary, ObjectId, Query, gpu, id_of};
 use gather_kube::Json;
 use serde_json::{Value, json};
 
 use super::outline;
 use crate::run::Run;
 
-/// A namespace and a name.
-type PodId = (String, String);
-
 pub(super) struct Scope<'a> {
     targets: &'a [String],
     gpu_nodes: HashSet<String>,
     /// The nodes that have neither a GPU nor a pod in a target namespace.
     other_nodes: HashSet<String>,
-    is_companion: HashMap<PodId, bool>,
+    is_companion: HashMap<ObjectId, bool>,
     /// The pods of the targets, and the others that ask for a GPU or run on a GPU node.
-    gpu_neighbours: HashSet<PodId>,
+    gpu_neighbours: HashSet<ObjectId>,
 }
 
 impl<'a> Scope<'a> {
@@ -105,14 +102,9 @@ impl<'a> Scope<'a> {
         }
     }
 
-    fn concerns(&self, pod: &PodId) -> bool {
+    fn concerns(&self, pod: &ObjectId) -> bool {
         self.targets.contains(&pod.0)
             || self.gpu_neighbours.contains(pod)
             || self.is_companion.get(pod) == Some(&true)
     }
-}
-
-fn id_of(metadata: &Value) -> PodId {
-    let text = |key: &str| metadata[key].text().to_owned();
-    (text("namespace"), text("name"))
 }
